@@ -1,0 +1,1 @@
+"""Commands that measure nearbit. Run each as `python -m benchmarks.NAME`."""

@@ -1,0 +1,1 @@
+"""Similarity search that learns meaning from your own texts."""

@@ -1,0 +1,26 @@
+"""Array types, and the one way in which arrays grow."""
+
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bools: TypeAlias = NDArray[np.bool_]
+Bytes: TypeAlias = NDArray[np.uint8]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Hashes: TypeAlias = NDArray[np.uint64]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+
+Array = TypeVar("Array", bound=NDArray[Any])
+
+
+def with_room(array: Array, length: int) -> Array:
+    """Return `array`, or a longer copy padded with zeros, so that it has at least `length` rows.
+
+    Growth is geometric, which makes appending cost amortised constant time.
+    """
+    if length <= len(array):
+        return array
+    grown = np.zeros((max(length, len(array) * 3 // 2), *array.shape[1:]), array.dtype)
+    grown[: len(array)] = array
+    return grown  # type: ignore[return-value]

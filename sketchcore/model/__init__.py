@@ -1,0 +1,1 @@
+"""From weighted terms to vectors and codes."""

@@ -1,0 +1,1 @@
+"""Finding near documents: Hamming search, postings and rescoring."""
