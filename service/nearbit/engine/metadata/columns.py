@@ -1,0 +1,145 @@
+"""A collection's metadata as columns, and the evaluation of filters on them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from nearbit.engine.metadata.column import Column, DictionaryColumn
+from nearbit.engine.metadata.encodings import DICTIONARY, Encoding, encoding_of
+from nearbit.engine.metadata.language import Among, And, Beyond, Exists, Filter, Not, Or, quoted
+from nearbit.engine.metadata.values import Kind, Metadata, path_key, typed, walk
+from nearbit.errors import InvalidFilter
+from sketchcore.arrays import Bools
+
+# For each column, named by path key, kind and encoding: its rows and their values.
+_Entries: TypeAlias = dict[tuple[str, Kind, Encoding], tuple[list[int], list[Any]]]
+
+_STRINGS = {Kind.TEXT, Kind.INSTANT}
+# These say nothing about the type that a field is meant to have.
+_UNTYPED = {Kind.NULL, Kind.EMPTY_LIST}
+
+
+class Columns:
+    """The metadata of rows numbered from 0, in memory proportional to the number of values.
+
+    Any number of threads may call `mask` at once, provided that none writes meanwhile.
+    """
+
+    __slots__ = ("_columns", "_length")
+
+    def __init__(self) -> None:
+        # By type and then by path, as there are few types and may be very many paths. No column is empty.
+        self._columns: dict[tuple[Kind, Encoding], dict[str, Column]] = {}
+        self._length = 0
+
+    def __len__(self) -> int:
+        """The number of rows ever appended."""
+        return self._length
+
+    def append(self, metadatas: Sequence[Metadata]) -> None:
+        """Add one row for each of `metadatas`."""
+        entries = _entries(enumerate(metadatas, self._length))
+        self._length += len(metadatas)
+        self._add(entries)
+
+    def remove(self, rows: Iterable[int], metadatas: Iterable[Metadata]) -> None:
+        """Forget live rows, given the metadata that they hold. Their numbers are not used again."""
+        self._erase(_entries(zip(map(self._checked, rows), metadatas, strict=True)))
+
+    def replace(self, row: int, old: Metadata, new: Metadata) -> None:
+        """Change a live row's metadata from `old` to `new`."""
+        row = self._checked(row)
+        before, after = _entries([(row, old)]), _entries([(row, new)])
+        self._erase({name: entries for name, entries in before.items() if after.get(name) != entries})
+        self._add({name: entries for name, entries in after.items() if before.get(name) != entries})
+
+    def mask(self, filter: Filter) -> Bools:
+        """Return a new array that says whether each row passes. What it says of a removed row means nothing.
+
+        Raises `InvalidFilter` if an operand's type is not among those that live rows hold in its field.
+        """
+        mask = np.zeros(self._length, np.bool_)
+        self._mark(filter, mask)
+        return mask
+
+    def _mark(self, filter: Filter, mask: Bools) -> None:
+        # No part is ever skipped, so that a mistyped operand is refused wherever it stands.
+        match filter:
+            case Among():
+                for column in self._comparable(filter):
+                    column.mark_among(filter.operands, mask)
+            case Beyond():
+                for column in self._comparable(filter):
+                    column.mark_beyond(filter, mask)
+            case Exists():
+                for _, column in self._at(filter.path):
+                    column.mark_present(mask)
+            case Or():
+                for part in filter.parts:
+                    self._mark(part, mask)
+            case And():
+                passing = self.mask(filter.parts[0]) if filter.parts else np.ones_like(mask)
+                for part in filter.parts[1:]:
+                    passing &= self.mask(part)
+                mask |= passing
+            case Not():
+                mask |= ~self.mask(filter.part)
+
+    def _at(self, path: str) -> list[tuple[Kind, Column]]:
+        key = path_key(path)
+        return [(kind, by_path[key]) for (kind, _), by_path in self._columns.items() if key in by_path]
+
+    def _comparable(self, test: Among | Beyond) -> list[Column]:
+        columns = self._at(test.path)
+        comparable = [column for kind, column in columns if kind is test.kind]
+        if not comparable and test.kind is not Kind.NULL:
+            _check_type(test, {kind for kind, _ in columns} - _UNTYPED)
+        return comparable
+
+    def _checked(self, row: int) -> int:
+        if not 0 <= row < self._length:
+            raise IndexError(f"Row {row} is not among the {self._length} appended.")
+        return int(row)
+
+    def _add(self, entries: _Entries) -> None:
+        for (key, kind, encoding), (rows, values) in entries.items():
+            by_path = self._columns.setdefault((kind, encoding), {})
+            if key not in by_path:
+                by_path[key] = DictionaryColumn(encoding) if encoding is DICTIONARY else Column(encoding)
+            by_path[key].add(rows, values)
+
+    def _erase(self, entries: _Entries) -> None:
+        for (key, kind, encoding), (rows, _) in entries.items():
+            by_path = self._columns[kind, encoding]
+            if len(rows) == len(by_path[key]):
+                del by_path[key]
+                continue
+            for row, count in Counter(rows).items():
+                by_path[key].erase(row, count)
+
+
+def _entries(documents: Iterable[tuple[int, Metadata]]) -> _Entries:
+    entries: _Entries = defaultdict(lambda: ([], []))
+    for row, metadata in documents:
+        if not metadata:
+            continue
+        for key, raw in walk(metadata):
+            kind, value = typed(raw)
+            rows, values = entries[key, kind, encoding_of(value)]
+            rows.append(row)
+            values.append(value)
+    return entries
+
+
+def _check_type(test: Among | Beyond, held: set[Kind]) -> None:
+    """Refuse a test whose own kind is not `held`, unless that is no sign of a mistake."""
+    # To equality a date is just another string. A range from "last week" over dates is a mistake.
+    if not held or (isinstance(test, Among) and test.kind in _STRINGS and held & _STRINGS):
+        return
+    advice = "Use a dotted path to reach into them" if held == {Kind.OBJECT} else "Give an operand of a type it holds"
+    raise InvalidFilter(
+        f"The field {quoted(test.path)} holds {' and '.join(sorted(held))}, but the filter compares it with "
+        f"{test.kind}. {advice}."
+    )

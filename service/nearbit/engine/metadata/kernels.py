@@ -1,0 +1,73 @@
+"""The two steps of a filter that NumPy does slowly: testing membership, and scattering matches to their rows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sketchcore.arrays import Bools, Ints
+from sketchcore.compiled import inlined, kernel
+
+_BLOCK = 256
+_FEW = 4
+# So sparse a table that a second probe is rare, and the branch on it predictable.
+_SLOTS_PER_VALUE = 64
+_FIBONACCI = np.uint64(0x9E3779B97F4A7C15)
+
+
+@kernel
+def mark_rows(rows: NDArray[np.uint32], matches: Bools, mask: Bools) -> None:
+    """Do `mask[rows[matches]] = True`, with vector instructions where a block has no match or its rows are a run."""
+    for start in range(0, len(rows), _BLOCK):
+        block_rows, block = rows[start : start + _BLOCK], matches[start : start + _BLOCK].view(np.uint8)
+        found = np.uint8(0)
+        for i in range(len(block)):
+            found = np.uint8(found | block[i])
+        if not found:
+            continue
+        first, gaps = block_rows[0], np.uint32(0)
+        for i in range(len(block)):
+            gaps = np.uint32(gaps | (np.uint32(block_rows[i] - i) ^ first))
+        marks = mask.view(np.uint8)
+        if gaps:
+            for i in range(len(block)):
+                marks[block_rows[i]] |= block[i]
+        else:
+            run = marks[first:]
+            for i in range(len(block)):
+                run[i] |= block[i]
+
+
+def is_among(values: NDArray[Any], wanted: list[float], absent: float) -> Bools:
+    """Return `np.isin(values, wanted)`, for one or more wanted values that their type holds, none of them `absent`."""
+    if len(wanted) <= _FEW:
+        matches: Bools = values == wanted[0]
+        for value in wanted[1:]:
+            matches |= values == value
+        return matches
+    # Equal values have equal bits, but for the two zeros of a float.
+    zeros = [0.0, -0.0] if 0 in wanted else []
+    bits = f"u{values.itemsize}"
+    keys = np.array([absent, *wanted, *zeros], values.dtype).view(bits)
+    return _probe(values.view(bits), keys[1:], keys[0], (len(keys) * _SLOTS_PER_VALUE).bit_length() - 1)
+
+
+@kernel
+def _probe(values: Ints, wanted: Ints, empty: int, slot_bits: int) -> Bools:
+    # Linear probing, with room for the longest run after the last slot in place of wrapping around.
+    table = np.full((1 << slot_bits) + len(wanted), empty, values.dtype)
+    shift = np.uint64(64 - slot_bits)
+    for value in wanted:
+        table[_slot(table, value, empty, shift)] = value
+    matches = np.empty(len(values), np.bool_)
+    for i in range(len(values)):
+        matches[i] = table[_slot(table, values[i], empty, shift)] != empty
+    return matches
+
+
+@inlined
+def _slot(table: Ints, value: int, empty: int, shift: np.uint64) -> np.uint64:
+    slot = (np.uint64(value) * _FIBONACCI) >> shift
+    while min(table[slot] ^ value, table[slot] ^ empty):
+        slot += np.uint64(1)
+    return slot

@@ -1,0 +1,365 @@
+"""Filters on columns, against literal cases and a plain evaluator that reads one document at a time."""
+
+import json
+import operator
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from nearbit.engine.metadata import Columns, parse_filter, values_at
+from nearbit.engine.metadata.kernels import is_among, mark_rows
+from nearbit.errors import InvalidFilter
+
+DATES = {
+    "2020-01-01": datetime(2020, 1, 1, tzinfo=UTC),
+    "2020-01-01T02:00:00+02:00": datetime(2020, 1, 1, tzinfo=UTC),
+    "2020-01-01 00:00:00.000001": datetime(2020, 1, 1, 0, 0, 0, 1, tzinfo=UTC),
+    "1970-01-01t00:00z": datetime(1970, 1, 1, tzinfo=UTC),
+    "9999-12-31": datetime(9999, 12, 31, tzinfo=UTC),
+}
+TEXTS = ["", "a", "a\0", "b", "é", "\ud800", "20200101", "2020-02-30"]
+INTEGERS = [sign * (2**bits + step) for sign in (1, -1) for bits in (0, 31, 53, 63, 64, 1100) for step in (-1, 0, 1)]
+FLOATS = [-0.0, 0.0, 1.0, 1.5, -1.5, 2.0**31, 2.0**53, 2.0**63, -(2.0**63), 2.0**64, 1.7976931348623157e308]
+SCALARS = [None, True, False, *DATES, *TEXTS, *INTEGERS, *FLOATS]
+ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
+
+
+def parse(filter, **options):
+    return parse_filter(filter, **{"max_depth": 16, "max_terms": 1000} | options)
+
+
+def columns_of(documents):
+    columns = Columns()
+    columns.append(documents)
+    return columns
+
+
+def passing(columns, filter):
+    return np.flatnonzero(columns.mask(parse(filter))).tolist()
+
+
+def found_at(value, path):
+    """What `value` holds at `path`, or itself if that is None."""
+    if isinstance(value, list) and value:
+        return [found for element in value for found in found_at(element, path)]
+    if path is None:
+        return [value]
+    children = value.items() if isinstance(value, dict) else ()
+    return [
+        found
+        for name, child in children
+        if name == path or path.startswith(name + ".")
+        for found in found_at(child, None if name == path else path[len(name) + 1 :])
+    ]
+
+
+def tagged(value):
+    if isinstance(value, str) and value in DATES:
+        return datetime, DATES[value]
+    return float if type(value) is int else type(value), value
+
+
+def holds(values, name, operand):
+    match name:
+        case "$not":
+            return not all(holds(values, *condition) for condition in operand.items())
+        case "$exists":
+            return bool(values) == operand
+        case "$eq" | "$in":
+            return any(tagged(v) == tagged(o) for v in values for o in (operand if name == "$in" else [operand]))
+        case "$ne" | "$nin":
+            return bool(values) and not holds(values, "$eq" if name == "$ne" else "$in", operand)
+    kind, bound = tagged(operand)
+    return any(k is kind and ORDERINGS[name](v, bound) for k, v in map(tagged, values))
+
+
+def passes(document, filter):
+    def clause(name, operand):
+        if name == "$not":
+            return not passes(document, operand)
+        if name in ("$and", "$or"):
+            return (all if name == "$and" else any)(passes(document, part) for part in operand)
+        return all(holds(found_at(document, name), *condition) for condition in operand.items())
+
+    return all(clause(*item) for item in filter.items())
+
+
+def mistyped(documents, filter, path=None):
+    def wrong(name, operand):
+        if name in ("$and", "$or", "$not"):
+            return any(mistyped(documents, part, path) for part in ([operand] if name == "$not" else operand))
+        if path is None:
+            return mistyped(documents, operand, name)
+        held = {tagged(value)[0] for value in found_at(documents, path)} - {type(None), list}
+        if name not in ORDERINGS and held & {str, datetime}:
+            held |= {str, datetime}
+        given = {tagged(value)[0] for value in (operand if isinstance(operand, list) else [operand])} - {type(None)}
+        return name != "$exists" and bool(held) and not given <= held
+
+    return any(wrong(*item) for item in filter.items())
+
+
+def assert_agrees(columns, live, filter):
+    if mistyped(list(live.values()), filter):
+        with pytest.raises(InvalidFilter, match="holds"):
+            passing(columns, filter)
+    else:
+        expected = [row for row, document in live.items() if passes(document, filter)]
+        assert [row for row in passing(columns, filter) if row in live] == expected, filter
+
+
+names = st.sampled_from(["a", "b", "a.b"])
+scalars = st.sampled_from(SCALARS)
+json_values = st.recursive(
+    scalars, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(names, inner), max_leaves=4
+)
+metadatas = st.dictionaries(names, json_values)
+comparisons = st.one_of(
+    st.tuples(st.sampled_from(["$eq", "$ne"]), scalars),
+    st.tuples(st.sampled_from(["$in", "$nin"]), st.lists(scalars, max_size=8)),
+    st.tuples(st.sampled_from(list(ORDERINGS)), st.sampled_from(SCALARS[3:])),
+    st.tuples(st.just("$exists"), st.booleans()),
+)
+conditions = st.lists(comparisons, min_size=1, max_size=2).map(dict)
+filters = st.recursive(
+    st.dictionaries(names, conditions | st.fixed_dictionaries({"$not": conditions}), max_size=2),
+    lambda inner: (
+        st.fixed_dictionaries({"$not": inner})
+        | st.dictionaries(st.sampled_from(["$and", "$or"]), st.lists(inner, max_size=3))
+    ),
+    max_leaves=3,
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=120, database=None, suppress_health_check=list(HealthCheck))
+@given(st.data())
+def test_columns_agree_with_the_plain_evaluator_through_any_history(data):
+    columns, live = Columns(), {}
+    for action in ["append", *data.draw(st.lists(st.sampled_from(["append", "remove", "replace"]), max_size=6))]:
+        if action == "append" or not live:
+            batch = data.draw(st.lists(metadatas, min_size=1, max_size=5))
+            live.update(enumerate(batch, len(columns)))
+            columns.append(batch)
+        elif action == "remove":
+            rows = data.draw(st.lists(st.sampled_from(list(live)), unique=True, max_size=3))
+            columns.remove(rows, [live.pop(row) for row in rows])
+        else:
+            row, new = data.draw(st.sampled_from(list(live))), data.draw(metadatas)
+            columns.replace(row, live[row], new)
+            live[row] = new
+        assert_agrees(columns, live, data.draw(filters))
+
+
+def test_every_value_compares_exactly_with_every_operand():
+    live = dict(enumerate({"a": value} for value in SCALARS))
+    columns = columns_of(list(live.values()))
+    for position, operand in enumerate(SCALARS):
+        for name in ["$eq", "$ne", *(ORDERINGS if position >= 3 else ())]:
+            assert_agrees(columns, live, {"a": {name: operand}})
+        assert_agrees(columns, live, {"a": {"$in": [*SCALARS[position::2], 7, 8, 9, 10, 11]}})
+
+
+def test_a_history_long_enough_to_rewrite_columns():
+    random = np.random.default_rng(0)
+
+    def some(most):
+        return [SCALARS[i] for i in random.integers(len(SCALARS), size=random.integers(most + 1))]
+
+    columns, live = Columns(), {}
+    for _ in range(25):
+        batch = [{"a": some(5)} for _ in range(30)]
+        live.update(enumerate(batch, len(columns)))
+        columns.append(batch)
+        for row in random.choice(list(live), 150):
+            new = {"a": some(5)}
+            columns.replace(row, live[row], new)
+            live[row] = new
+        rows = random.choice(list(live), 20, replace=False)
+        columns.remove(rows, [live.pop(row) for row in rows])
+        for condition in ({"$in": some(30)}, {"$nin": some(3)}, {"$lt": 1}, {"$lte": "a"}, {"$gt": 2**64}):
+            assert_agrees(columns, live, {"a": condition})
+
+
+DOCUMENTS = [
+    {"lang": "en", "year": 2020, "tags": ["x", "y"], "by": {"name": "ann"}, "at": "2020-01-01", "open": True},
+    {"lang": "de", "year": 2021.0, "tags": [], "by": [{"name": "bo"}, {}], "at": "2019-12-31T23:30:00-01:00"},
+    {"lang": None, "year": [1990, 2030], "tags": ["y"], "by.name": "ann", "at": "2019-12-31T23:59:59"},
+    {},
+]
+
+
+@pytest.mark.parametrize(
+    ("filter", "rows"),
+    [
+        ({}, [0, 1, 2, 3]),
+        ({"lang": "en", "year": {"$gte": 2020}}, [0]),
+        ({"year": 2021}, [1]),
+        ({"year": {"$gt": 2020, "$lt": 2022}}, [1, 2]),
+        ({"lang": None}, [2]),
+        ({"year": {"$ne": None}}, [0, 1, 2]),
+        ({"lang": {"$ne": "en"}}, [1, 2]),
+        ({"lang": {"$not": {"$eq": "en"}}}, [1, 2, 3]),
+        ({"lang": {"$lt": "e"}}, [1]),
+        ({"tags": "y"}, [0, 2]),
+        ({"tags": {"$ne": "x"}}, [1, 2]),
+        ({"tags": {"$in": []}}, []),
+        ({"tags": {"$nin": []}}, [0, 1, 2]),
+        ({"tags": {"$exists": True}}, [0, 1, 2]),
+        ({"by": {"$exists": False}}, [2, 3]),
+        ({"by.name": "ann"}, [0, 2]),
+        ({"$or": [{"by.name": "bo"}, {"open": True}]}, [0, 1]),
+        ({"at": {"$gte": "2020-01-01"}}, [0, 1]),
+        ({"at": "2020-01-01T00:30:00Z"}, [1]),
+        ({"at": "unknown"}, []),
+        ({"nowhere": 1}, []),
+    ],
+)
+def test_literal_cases(filter, rows):
+    assert passing(columns_of(DOCUMENTS), filter) == rows
+
+
+@pytest.mark.parametrize(
+    ("filter", "message"),
+    [
+        ({"year": "2020"}, "'year' holds numbers, but the filter compares it with text"),
+        ({"year": {"$in": [2020, "2021"]}}, "holds numbers"),
+        ({"open": 1}, "holds booleans"),
+        ({"at": {"$gt": "20200101"}}, "holds ISO 8601 dates"),
+        ({"by": "ann"}, "dotted path"),
+        ({"a": 1, "year": True}, "holds numbers"),
+        ({"year": {"$regex": "2"}}, r"Unknown operator '\$regex'"),
+        ({"$nor": []}, r"Unknown operator '\$nor'"),
+        ({"by": {"name": "ann"}}, "dotted path"),
+        ({"by": {}}, "needs an operator"),
+        ({"lang": {"$not": "en"}}, "needs an operator"),
+        ({"tags": ["x"]}, r"Use \$in"),
+        ({"tags": {"$in": "x"}}, "list of values"),
+        ({"tags": {"$exists": 1}}, "true or false"),
+        ({"year": {"$gt": None}}, "takes a number"),
+        ({"year": {"$gt": float("nan")}}, "finite"),
+        ({"$and": {"year": 1}}, "list of filters"),
+        ({"$or": [1]}, "must be an object"),
+    ],
+)
+def test_a_mistake_is_named(filter, message):
+    with pytest.raises(InvalidFilter, match=message):
+        passing(columns_of(DOCUMENTS), filter)
+
+
+def test_types_are_judged_by_live_documents():
+    columns = columns_of([{"a": 1}, {"a": "x"}])
+    assert passing(columns, {"a": 1}) == [0]
+    columns.remove([0], [{"a": 1}])
+    with pytest.raises(InvalidFilter, match="holds text"):
+        passing(columns, {"a": 1})
+    columns.replace(1, {"a": "x"}, {"a": []})
+    assert passing(columns, {"a": 1}) == []
+
+
+@pytest.mark.parametrize(
+    "filter",
+    [{}, {"$and": []}, {"$or": []}, {"$not": {}}, {"$or": [{"a": 1}, {}]}, {"a": {"$nin": []}}, {"a": {"$in": []}}],
+)
+def test_delete_refuses_what_is_empty(filter):
+    parse(filter)
+    with pytest.raises(InvalidFilter, match="must not be empty"):
+        parse(filter, refuse_empty=True)
+
+
+@pytest.mark.parametrize(
+    ("filter", "limit", "needed"),
+    [
+        ({"$or": [{"$not": {"a": 1}}]}, "max_depth", 3),
+        ({"a": {"$not": {"$not": {"$eq": 1}}}}, "max_depth", 3),
+        ({"a": {"$in": [1, 2, 3]}, "b": {"$gt": 1, "$lt": 3}}, "max_terms", 5),
+        ({"$and": [{}, {}, {"$or": []}]}, "max_terms", 3),
+    ],
+)
+def test_limits_are_inclusive_and_stated(filter, limit, needed):
+    parse(filter, **{limit: needed})
+    with pytest.raises(InvalidFilter, match=f"limit of {needed - 1} "):
+        parse(filter, **{limit: needed - 1})
+
+
+def test_filters_can_key_a_cache():
+    assert len({parse({"a": 1, "b": {"$in": ["x", 2]}}), parse({"b": {"$in": [2, "x"]}, "a": {"$eq": 1.0}})}) == 1
+    assert len({parse({"a": value}) for value in (True, 1, "1", False, 0, None, "1970-01-01")}) == 7
+
+
+def test_values_at():
+    metadata = {"a": [{"b": [1, ["x"]]}, {"b": None}, {"b": {"c": 2}}, {"b": "2020-01-01"}], "a.b": False}
+    assert values_at(metadata, "a.b") == [1, "x", "2020-01-01", False]
+    assert values_at(metadata, "a") == values_at(metadata, "z") == []
+
+
+def test_long_and_deep_paths():
+    deep = json.loads('{"level":' * 500 + "1" + "}" * 500)
+    columns = columns_of([deep, *({"k" * length: {"\ud800" * 99: 1}} for length in range(1, 300))])
+    assert passing(columns, {".".join(["level"] * 500): 1}) == [0]
+    for length in range(1, 300):
+        assert passing(columns, {"k" * length + "." + "\ud800" * 99: 1}) == [length]
+
+
+def test_a_row_that_was_never_appended_is_refused():
+    with pytest.raises(IndexError):
+        columns_of([{}]).replace(1, {}, {"a": 1})
+
+
+def test_concurrent_reads():
+    columns = columns_of([{"n": row % 50} for row in range(5000)])
+    with ThreadPoolExecutor(4) as pool:
+        counts = pool.map(lambda n: len(passing(columns, {"n": {"$in": list(range(n))}})), range(50))
+    assert list(counts) == list(range(0, 5000, 100))
+
+
+def bytes_kept_by(work):
+    tracemalloc.start()
+    try:
+        _kept = work()
+        return tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+
+
+def test_memory_follows_the_number_of_values():
+    own_keys = [{f"key{row}": row} for row in range(5000)]
+    assert bytes_kept_by(lambda: columns_of(own_keys)) < 5000 * 600
+    assert bytes_kept_by(lambda: columns_of([{"k" * 100_000: dict.fromkeys(map(str, range(1000)))}])) < 1000 * 1000
+    assert bytes_kept_by(lambda: columns_of([{}] * 100_000)) < 2000
+
+
+def test_endless_patching_does_not_grow_memory():
+    def version(number):
+        return {"state": f"state {number}", "count": number, f"key{number}": True}
+
+    def patch():
+        for number in range(3000):
+            columns.replace(0, version(number), version(number + 1))
+
+    columns = columns_of([version(0)] * 10)
+    assert bytes_kept_by(patch) < 20_000
+    assert passing(columns, version(3000)) == [0]
+
+
+@pytest.mark.parametrize("share", [0, 0.002, 0.5, 1])
+def test_mark_rows_equals_numpy(share):
+    random = np.random.default_rng(0)
+    rows = np.concatenate([np.arange(5, 900), random.integers(2000, size=700), np.arange(1400, 2000)]).astype(np.uint32)
+    matches, mask = random.random(len(rows)) < share, random.random(2000) < 0.1
+    expected = mask.copy()
+    expected[rows[matches]] = True
+    mark_rows(rows, matches, mask)
+    np.testing.assert_array_equal(mask, expected)
+
+
+@pytest.mark.parametrize("dtype", ["i", "q", "Q", "d"])
+@pytest.mark.parametrize("count", [1, 4, 5, 2000])
+def test_is_among_equals_numpy(dtype, count):
+    values = np.random.default_rng(0).integers(2, 2**31, 5000).astype(dtype)
+    values[-1] = 1
+    np.testing.assert_array_equal(is_among(values, values[:count].tolist(), absent=1), np.isin(values, values[:count]))
