@@ -359,7 +359,13 @@ def test_mark_rows_equals_numpy(share):
 
 @pytest.mark.parametrize("dtype", ["i", "q", "Q", "d"])
 @pytest.mark.parametrize("count", [1, 4, 5, 2000])
-def test_is_among_equals_numpy(dtype, count):
-    values = np.random.default_rng(0).integers(2, 2**31, 5000).astype(dtype)
+@pytest.mark.parametrize("span", [3000, 2**31])
+def test_is_among_equals_numpy(dtype, count, span):
+    values = np.random.default_rng(0).integers(2, span, 5000).astype(dtype)
     values[-1] = 1
     np.testing.assert_array_equal(is_among(values, values[:count].tolist(), absent=1), np.isin(values, values[:count]))
+
+
+def test_is_among_takes_both_zeros_for_equal():
+    matches = is_among(np.array([0.0, -0.0, np.nan, 9.0]), [-0.0, 1.0, 2.0, 3.0, 4.0], absent=np.nan)
+    assert matches.tolist() == [True, True, False, False]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearbit.engine.metadata.encodings import Encoding
-from nearbit.engine.metadata.kernels import is_among, mark_rows
+from nearbit.engine.metadata.kernels import is_among, look_up, mark_rows
 from nearbit.engine.metadata.language import Beyond
 from sketchcore.arrays import Bools
 
@@ -122,12 +122,12 @@ class DictionaryColumn(Column):
         distinct = np.fromiter(self._positions, object, len(self._positions))
         # As an object, since NumPy would make a bare string one of its own and drop any trailing NUL.
         passes = _COMPARISONS[test.above, test.inclusive](distinct, np.array(test.bound, object))
-        self._mark(np.append(passes, False).take(_view(self._values)), mask)  # An erased entry, -1, takes the False.
+        self._mark(look_up(_view(self._values), 0, passes), mask)
 
     def _compacted(self, values: NDArray[Any]) -> NDArray[Any]:
         used = np.bincount(values, minlength=len(self._positions)) > 0
         self._positions = dict(zip(compress(self._positions, used.tolist()), count()))
-        return (np.cumsum(used) - 1).astype(values.dtype)[values]
+        return np.take(np.cumsum(used, dtype=values.dtype) - 1, values)
 
 
 def _view(entries: "array[Any]") -> NDArray[Any]:

@@ -45,11 +45,27 @@ def is_among(values: NDArray[Any], wanted: list[float], absent: float) -> Bools:
         for value in wanted[1:]:
             matches |= values == value
         return matches
+    lowest, highest = min(wanted), max(wanted)
+    if values.dtype == np.int32 and highest - lowest < len(values):
+        table = np.zeros(int(highest - lowest) + 1, np.bool_)
+        table[np.subtract(wanted, lowest)] = True
+        return look_up(values, int(lowest), table)
     # Equal values have equal bits, but for the two zeros of a float.
     zeros = [0.0, -0.0] if 0 in wanted else []
     bits = f"u{values.itemsize}"
     keys = np.array([absent, *wanted, *zeros], values.dtype).view(bits)
     return _probe(values.view(bits), keys[1:], keys[0], (len(keys) * _SLOTS_PER_VALUE).bit_length() - 1)
+
+
+@kernel
+def look_up(values: NDArray[np.int32], lowest: int, table: Bools) -> Bools:
+    """Return `table[values - lowest]`, and False for what falls outside the table."""
+    padded = np.zeros(len(table) + 1, np.bool_)
+    padded[:-1] = table
+    matches = np.empty(len(values), np.bool_)
+    for i in range(len(values)):
+        matches[i] = padded[min(np.uint64(values[i] - lowest), np.uint64(len(table)))]
+    return matches
 
 
 @kernel
