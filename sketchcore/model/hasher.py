@@ -1,0 +1,99 @@
+"""Text to binary codes, as a scikit-learn transformer."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from sketchcore.arrays import Array, Bytes, Floats
+from sketchcore.model.fit import fit_model
+from sketchcore.model.settings import Method, ModelSettings
+from sketchcore.text.tokens import in_chunks
+
+
+class TextHasher(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Learn meaning from texts, and give like texts codes that differ in few bits.
+
+    A code is `unit(Σ tfidf(term) · feature(term)) > medians`, packed as by `numpy.packbits`. It depends only on the
+    fitted model and the text. A term that `fit` did not meet counts too, through an index vector seeded by its hash.
+
+    Parameters
+    ----------
+    method : "reflective" or "lsb"
+        How feature vectors are learned. "lsb" is Hromada's Reflective Random Indexing, without stemming.
+        "reflective" also reflects between neighbouring documents, and finds topics far better.
+    bits : int
+        The length of a code (the paper's D), a multiple of 8 from 32 to 1,024. Past 128, little is gained.
+    language : str
+        A Snowball language, or "none". It chooses the stemmer, and the common words that are weighed down.
+    seed : int
+        The same seed and texts give the same model.
+    reflections : int
+        The paper's I, for "lsb". 0 is plain random indexing.
+    seed_entries : int
+        The paper's S: how many entries of an index vector are not zero.
+
+    Examples
+    --------
+    >>> texts = ["the printer jams", "the printer jammed", "a late invoice"]
+    >>> codes = TextHasher().fit(texts).transform(texts)
+    >>> codes.shape, codes.dtype.name, bool((codes[0] == codes[1]).all())
+    ((3, 16), 'uint8', True)
+    """
+
+    def __init__(
+        self,
+        method: Method = ModelSettings.method,
+        bits: int = ModelSettings.bits,
+        language: str = ModelSettings.language,
+        seed: int = ModelSettings.seed,
+        reflections: int = ModelSettings.reflections,
+        seed_entries: int = ModelSettings.seed_entries,
+    ) -> None:
+        self.method = method
+        self.bits = bits
+        self.language = language
+        self.seed = seed
+        self.reflections = reflections
+        self.seed_entries = seed_entries
+
+    def fit(self, texts: Iterable[str], y: object = None) -> Self:
+        """Learn from `texts`, which are read once. `y` is ignored."""
+        self.model_ = fit_model(_checked(texts), ModelSettings(**self.get_params()))
+        return self
+
+    def fit_transform(self, texts: Iterable[str], y: object = None) -> Bytes:
+        texts = list(_checked(texts))
+        return self.fit(texts).transform(texts)
+
+    def transform(self, texts: Iterable[str]) -> Bytes:
+        """Codes: uint8, of shape (texts, bits / 8)."""
+        check_is_fitted(self)
+        return self._encode(texts, self.model_.binarise)
+
+    def vectors(self, texts: Iterable[str]) -> Floats:
+        """Reflected vectors: float32, of shape (texts, bits). Each has unit length, or is zero for a wordless text."""
+        check_is_fitted(self)
+        return self._encode(texts, self.model_.reflect)
+
+    def _encode(self, texts: Iterable[str], finish: Callable[[Floats], Array]) -> Array:
+        def encoded(chunk: list[str]) -> Array:
+            return finish(self.model_.project(self.model_.weigh(chunk)))
+
+        return np.concatenate([*map(encoded, in_chunks(_checked(texts)))] or [encoded([])])  # type: ignore[return-value]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+
+def _checked(texts: Iterable[str]) -> Iterator[str]:
+    if isinstance(texts, str | bytes) or getattr(texts, "ndim", 1) != 1:
+        raise ValueError("Expected a list of texts. Put a single text in a list, or select one column of a table.")
+    for position, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise TypeError(f"Text {position} is {type(text).__name__}, not str.")
+        yield text

@@ -1,0 +1,35 @@
+"""Random indexing: a term's index vector has a few entries of ±1, placed by the term's hash and the seed."""
+
+import numpy as np
+
+from sketchcore.arrays import Floats, Hashes
+from sketchcore.compiled import inlined, kernel
+from sketchcore.counter_hash import Stream, draw
+from sketchcore.model.settings import ModelSettings
+
+
+def index_key(seed: int) -> np.uint64:
+    return Stream(seed).key
+
+
+def index_vectors(term_hashes: Hashes, settings: ModelSettings) -> Floats:
+    """One row of unit length for each term."""
+    vectors = np.zeros((len(term_hashes), settings.bits), np.float32)
+    _fill(vectors, term_hashes ^ index_key(settings.seed), settings.seed_entries)
+    return vectors
+
+
+@inlined
+def add_index_vector(total: Floats, key: np.uint64, entries: int, length: np.float32) -> None:
+    """Each entry falls in its own stretch of the vector, so no two can meet and cancel."""
+    size = length / np.sqrt(np.float32(entries))
+    for entry in range(entries):
+        first, last = entry * len(total) // entries, (entry + 1) * len(total) // entries
+        bits = draw(key, entry)
+        total[first + np.int64(bits >> np.uint64(32)) % (last - first)] += size if bits & np.uint64(1) else -size
+
+
+@kernel
+def _fill(vectors: Floats, keys: Hashes, entries: int) -> None:
+    for term in range(len(keys)):
+        add_index_vector(vectors[term], keys[term], entries, np.float32(1))

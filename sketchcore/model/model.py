@@ -1,0 +1,88 @@
+"""A fitted model: everything that turns a text into its code, and its stored form."""
+
+import io
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from sketchcore.arrays import Bytes, Floats
+from sketchcore.model.index_vectors import index_key
+from sketchcore.model.projection import Features, centre, sum_features
+from sketchcore.model.settings import ModelSettings
+from sketchcore.text.bags import Bags
+from sketchcore.text.languages import TEXT_RULES
+from sketchcore.text.vocabulary import Vocabulary
+from sketchcore.text.weights import weighted
+
+_SCALARS = ("documents", "new_term_weight", "new_term_length", "text_rules")
+_ARRAYS = ("term_weights", "mean", "thresholds")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """text → `weigh` → `project` → `binarise`. It never changes, so any number of threads may share it."""
+
+    settings: ModelSettings
+    documents: int
+    vocabulary: Vocabulary
+    term_weights: Floats
+    new_term_weight: float
+    features: Features
+    new_term_length: float
+    mean: Floats
+    thresholds: Floats
+    text_rules: dict[str, str] = field(default_factory=TEXT_RULES.copy)
+
+    def weigh(self, texts: Sequence[str]) -> Bags:
+        """Unit TF-IDF rows."""
+        return weighted(self.vocabulary.count(texts), self.term_weights, self.new_term_weight)
+
+    def project(self, weights: Bags) -> Floats:
+        """Unit sums of feature vectors."""
+        return sum_features(*weights, *self.features, *self._new_term_recipe)
+
+    def binarise(self, projected: Floats) -> Bytes:
+        """Codes, with the first dimension in the top bit of the first byte."""
+        return np.packbits(projected > self.thresholds, axis=1)
+
+    def reflect(self, projected: Floats) -> Floats:
+        """Reflected vectors: centred on the corpus and made unit again, so that their cosines mean something."""
+        return centre(projected, self.mean)
+
+    @cached_property
+    def _new_term_recipe(self) -> tuple[np.uint64, int, np.float32]:
+        return index_key(self.settings.seed), self.settings.seed_entries, np.float32(self.new_term_length)
+
+    def to_bytes(self) -> bytes:
+        """An uncompressed NumPy .npz archive, with nothing pickled."""
+        header = {"settings": asdict(self.settings)} | {name: getattr(self, name) for name in _SCALARS}
+        archive = io.BytesIO()
+        np.savez(
+            archive,
+            header=np.frombuffer(json.dumps(header).encode(), np.uint8),
+            term_hashes=self.vocabulary.terms.keys,
+            word_hashes=self.vocabulary.words.keys,
+            word_terms=self.vocabulary.word_terms,
+            spellings=self.vocabulary.spellings,
+            feature_rows=self.features.rows,
+            feature_scales=self.features.scales,
+            **{name: getattr(self, name) for name in _ARRAYS},
+        )
+        return archive.getvalue()
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> "Model":
+        arrays = np.load(io.BytesIO(stored))
+        header = json.loads(arrays["header"].tobytes())
+        settings = ModelSettings(**header["settings"])
+        words = (arrays[name] for name in ("term_hashes", "word_hashes", "word_terms", "spellings"))
+        return cls(
+            settings=settings,
+            vocabulary=Vocabulary(settings.stemmer, *words),
+            features=Features(arrays["feature_rows"], arrays["feature_scales"]),
+            **{name: header[name] for name in _SCALARS},
+            **{name: arrays[name] for name in _ARRAYS},
+        )
