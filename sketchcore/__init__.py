@@ -1,7 +1,8 @@
 """The mathematics of nearbit: text to codes, Hamming search and tensor sketches."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from sketchcore.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from sketchcore.model.hasher import TextHasher
@@ -11,10 +12,4 @@ if TYPE_CHECKING:
 __all__ = ["HammingIndex", "TensorSketch", "TextHasher"]
 
 _HOMES = {"HammingIndex": "search.hamming", "TensorSketch": "tensor", "TextHasher": "model.hasher"}
-
-
-def __getattr__(name: str) -> Any:
-    # The estimators import scikit-learn, which the server has no use for.
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = lazy_exports(__name__, _HOMES)
