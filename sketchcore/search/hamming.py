@@ -1,47 +1,187 @@
-"""Exact search among binary codes."""
+"""Exact search among binary codes: the public face of the scan and the buckets."""
+
+from operator import index
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sketchcore.arrays import Bools, Bytes, Ints, with_room
+from sketchcore.compiled import kernel
+from sketchcore.cores import over_slices
+from sketchcore.intrinsics import LANES
+from sketchcore.search.buckets import Buckets
+from sketchcore.search.packed import MAX_ROWS, Words, as_words, distances_to, split_hits
+from sketchcore.search.scan import Planes
+
+# A thread pays for itself from about this many comparisons. Starting a query costs as much as the second number.
+_COMPARISONS_A_THREAD, _COMPARISONS_TO_START = 8_000_000, 100_000
 
 
 class HammingIndex:
-    """Exact nearest codes and Hamming balls."""
+    """Exact nearest neighbours and balls under the Hamming distance, with adds, removals and a filter.
+
+    A code is a row of `bits // 8` bytes, as `numpy.packbits` makes them. Rows are numbered from 0 in the order of
+    adding, and a number is never reused. Results are ordered by distance, then by row.
+
+    A row takes about twice its code's size, and up to 40 bytes more once small balls are asked for often. Removing it
+    frees nothing: to reclaim the space, add `codes(rows)` to a new index. Any number of threads may read at once, but
+    `add` and `remove` must run alone.
+
+    >>> codes = np.array([[0, 0, 0, 0], [0, 0, 0, 7], [0, 0, 0, 1]], np.uint8)
+    >>> index = HammingIndex(bits=32)
+    >>> index.add(codes)
+    >>> distances, rows = index.search(codes[:1], k=2)
+    >>> distances.tolist(), rows.tolist()
+    ([[0, 1]], [[0, 2]])
+    >>> index.remove([0])
+    >>> index.ball(codes[0], radius=3)[1].tolist()
+    [2, 1]
+    """
 
     def __init__(self, bits: int = 128) -> None:
-        self.bits = bits
-        self._count = 0
-        self._codes = np.zeros((0, bits // 8), np.uint8)
-        self._live = np.zeros(0, np.bool_)
+        self.bits = index(bits)
+        if bits % 8 or not 32 <= bits <= 1024:
+            raise ValueError(f"bits must be a multiple of 8 from 32 to 1024, not {bits}")
+        self._added = self._removed = 0
+        self._codes = as_words(np.zeros((0, bits // 8), np.uint8))
+        self._live: Bytes = np.zeros(0, np.uint8)  # a bit a row
+        self._planes = Planes(self.bits)
+        self._buckets = Buckets(self.bits)
 
     def __len__(self) -> int:
-        return int(np.count_nonzero(self._live))
+        """The number of rows that have not been removed."""
+        return self._added - self._removed
 
     def add(self, codes: Bytes) -> None:
-        start, self._count = self._count, self._count + len(codes)
-        self._codes, self._live = with_room(self._codes, self._count), with_room(self._live, self._count)
-        self._codes[start : self._count], self._live[start : self._count] = codes, True
+        """Append uint8 codes of shape (n, bits // 8), in amortised constant time each."""
+        start, stop = self._added, self._added + len(codes)
+        if stop > MAX_ROWS:
+            raise ValueError(f"an index holds at most {MAX_ROWS:,} rows, removed ones included; start another")
+        words = self._words(codes, "codes", 2)
+        self._codes = with_room(self._codes, stop + -stop % 8)
+        self._live = with_room(self._live, (stop + -stop % LANES) // 8)
+        self._codes[start:stop] = words
+        self._planes.write(self._codes, start, stop)
+        _set_range(self._live, start, stop)
+        self._added = stop
 
     def remove(self, rows: ArrayLike) -> None:
-        self._live[np.asarray(rows, np.int64)] = False
+        """Leave these rows out of all later results. Removing a row twice is harmless."""
+        self._removed += _clear(self._live, self._rows(rows))
 
     def codes(self, rows: ArrayLike) -> Bytes:
-        return self._codes[np.asarray(rows, np.int64)]
+        """The codes of these rows, removed or not."""
+        return np.ascontiguousarray(self._codes.take(self._rows(rows), axis=0).view(np.uint8)[:, : self.bits // 8])
 
     def distances(self, code: Bytes, rows: ArrayLike) -> Ints:
-        return np.bitwise_count(self.codes(rows) ^ code).sum(axis=1, dtype=np.int32)
+        """The distance from one code to each of these rows, removed or not."""
+        return distances_to(self._codes, self._rows(rows), self._words(code, "code", 1))
+
+    def search(
+        self, queries: Bytes, k: int, mask: Bools | None = None, threads: int | None = None
+    ) -> tuple[Ints, Ints]:
+        """The `k` nearest rows to each query, as (distances, rows), each of shape (len(queries), k).
+
+        Short results are padded with row -1 and the largest int32 as distance, as in FAISS. `mask` has a bool for
+        every row ever added, and only rows marked True are found. Queries are shared among `threads`, by default one
+        for each core.
+        """
+        words, k = self._words(queries, "queries", 2), _at_least(1, k, "k")
+        threads = None if threads is None else _at_least(1, threads, "threads")
+        eligible = self._eligible(self._mask(mask))
+        distances, rows = np.empty((len(words), k), np.int32), np.empty((len(words), k), np.int64)
+        over_slices(
+            lambda some: self._planes.nearest(words[some], eligible, self._added, distances[some], rows[some]),
+            len(words),
+            threads,
+            least=1 + _COMPARISONS_A_THREAD // (self._added + _COMPARISONS_TO_START),
+        )
+        return distances, rows
 
     def ball(self, code: Bytes, radius: int, mask: Bools | None = None) -> tuple[Ints, Ints]:
-        live = self._live[: self._count]
-        rows = np.flatnonzero(live if mask is None else live & mask)
-        distances = self.distances(code, rows)
-        order = np.argsort(distances, kind="stable")[: np.count_nonzero(distances <= radius)]
-        return distances[order], rows[order]
+        """Every row at a distance of at most `radius` from one code, as (distances, rows). `mask` is as in `search`.
 
-    def search(self, queries: Bytes, k: int, mask: Bools | None = None, threads: int | None = None) -> tuple[Ints, Ints]:
-        distances, rows = np.full((len(queries), k), 2**31 - 1, np.int32), np.full((len(queries), k), -1)
-        for number, query in enumerate(queries):
-            near, found = self.ball(query, self.bits, mask)
-            distances[number, : len(near)], rows[number, : len(near)] = near[:k], found[:k]
+        It looks up buckets or scans, whichever costs less. The call that finds it worthwhile builds the tables.
+        """
+        query, mask = self._words(code, "code", 1), self._mask(mask)
+        radius = min(_at_least(0, radius, "radius"), self.bits)
+        looked_up = self._buckets.within(self._codes, self._added, self._live, query, radius)
+        if looked_up is None:
+            hits = self._planes.within(query, radius, self._eligible(mask), 0, self._added)
+        else:
+            hits, filed = looked_up
+            if filed < self._added:
+                hits = np.concatenate((hits, self._planes.within(query, radius, self._live, filed, self._added)))
+            if mask is not None:
+                hits = hits[mask[hits & MAX_ROWS]]
+        hits.sort()
+        distances, rows = np.empty(len(hits), np.int32), np.empty(len(hits), np.int64)
+        split_hits(hits, distances, rows)
         return distances, rows
+
+    def _eligible(self, mask: Bools | None) -> Bytes:
+        if mask is None:
+            return self._live
+        eligible, packed = self._live.copy(), np.packbits(mask, bitorder="little")
+        eligible[: len(packed)] &= packed
+        return eligible
+
+    def _words(self, codes: Bytes, name: str, dimensions: int) -> Words:
+        codes, length = np.asarray(codes), self.bits // 8
+        if codes.dtype != np.uint8 or codes.ndim != dimensions or codes.shape[-1] != length:
+            shape = f"(n, {length})" if dimensions == 2 else f"({length},)"
+            raise ValueError(
+                f"{name} must be uint8 of shape {shape}, as numpy.packbits makes from {self.bits} bits, "
+                f"not {codes.dtype} of shape {codes.shape}"
+            )
+        return as_words(codes if dimensions == 2 else codes[None])
+
+    def _rows(self, rows: ArrayLike) -> Ints:
+        given = np.asarray(rows)
+        if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
+            raise ValueError(f"rows must be a flat list of integers, not {given.dtype} of shape {given.shape}")
+        numbers = given.astype(np.int64)
+        if (position := _first_outside(numbers, self._added)) >= 0:
+            raise IndexError(f"there is no row {given[position]}: {self._added} have been added, numbered from 0")
+        return numbers
+
+    def _mask(self, mask: Bools | None) -> Bools | None:
+        if mask is None:
+            return None
+        mask = np.asarray(mask)
+        if mask.dtype != np.bool_ or mask.shape != (self._added,):
+            raise ValueError(
+                f"mask must have a bool for each of the {self._added} rows ever added, "
+                f"not {mask.dtype} of shape {mask.shape}"
+            )
+        return mask
+
+
+def _at_least(least: int, value: int, name: str) -> int:
+    if index(value) < least:
+        raise ValueError(f"{name} must be at least {least}, not {value}")
+    return index(value)
+
+
+@kernel
+def _first_outside(rows: Ints, count: int) -> int:
+    for position in range(len(rows)):
+        if not 0 <= rows[position] < count:
+            return position
+    return -1
+
+
+@kernel
+def _set_range(flags: Bytes, start: int, stop: int) -> None:
+    for row in range(start, stop):
+        flags[row >> 3] |= 1 << (row & 7)
+
+
+@kernel
+def _clear(flags: Bytes, rows: Ints) -> int:
+    """Clear the bits of `rows`, and return how many were set."""
+    cleared = 0
+    for row in rows:
+        cleared += flags[row >> 3] >> (row & 7) & 1
+        flags[row >> 3] &= ~(1 << (row & 7))
+    return cleared
