@@ -16,17 +16,21 @@ FEW_DIGITS, MANY_DIGITS = 8, 11
 STEP = 16
 """`count_lanes` adds this many planes at a time."""
 
+_TILES_AHEAD = 2
+
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 _VECTOR = ir.VectorType(_I32, LANES // 32)
-
-
-def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
-    return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
 
 
 def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     kind = ir.FunctionType(result, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+
+def _prefetch(builder: Any, address: Any) -> None:
+    to_read, in_every_cache, as_data = _I32(0), _I32(3), _I32(1)
+    address = builder.bitcast(address, cgutils.voidptr_t)
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, to_read, in_every_cache, as_data)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -40,12 +44,21 @@ def popcount(_: Any, word: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def lowest_bit(_: Any, word: Any) -> Any:
+    """`lowest_bit(word)`: the position of the lowest set bit, or 64 if there is none."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.false_bit)
+
+    return types.int64(types.uint64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """`prefetch(array, index)`: hint that `array.flat[index]` of a contiguous array will be read. Any index is safe."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = builder.bitcast(_address(context, builder, array, *args), cgutils.voidptr_t)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))  # read, keep, data
+        _prefetch(builder, builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]]))
 
     return types.void(array, types.intp), emit
 
@@ -57,8 +70,19 @@ class _Vectors:
         self.builder = builder
         self.has_ternary_logic = "+avx512f" in context.codegen().magic_tuple()[2].split(",")
 
-    def at(self, address: Any) -> Any:
-        return self.builder.bitcast(address, _VECTOR.as_pointer())
+    def load(self, address: Any) -> Any:
+        return self.builder.load(self.builder.bitcast(address, _VECTOR.as_pointer()), align=1)
+
+    def store(self, vectors: list[Any], address: Any) -> None:
+        first = self.builder.bitcast(address, _VECTOR.as_pointer())
+        for place, vector in enumerate(vectors):
+            self.builder.store(vector, self.builder.gep(first, [_I64(place)]), align=1)
+
+    def nonzero_words(self, vector: Any) -> Any:
+        """An integer with a bit for each 64-bit word of `vector` that is not zero."""
+        words = self.builder.bitcast(vector, ir.VectorType(_I64, LANES // 64))
+        flags = self.builder.icmp_unsigned("!=", words, words.type(None))
+        return self.builder.zext(self.builder.bitcast(flags, ir.IntType(LANES // 64)), _I64)
 
     def broadcast(self, value: Any) -> Any:
         return self.builder.shuffle_vector(
@@ -86,61 +110,77 @@ class _Vectors:
             self.builder.store(column[0], digit)
 
 
+class _Tile(_Vectors):
+    """Emits the steps of `count_lanes`."""
+
+    def __init__(self, context: Any, builder: Any, planes: Any, tile: Any, picks: Any, query: Any) -> None:
+        super().__init__(context, builder)
+        self._query, self._start = query, builder.mul(tile, _I64(LANES // 8))
+        self._first_plane, self._stride = builder.gep(planes.data, [self._start]), self._width(planes)
+        self._picks = picks
+
+    def score(self, length: int) -> list[Any]:
+        builder = self.builder
+        initial = [*(self._plane(_I64(1 + digit)) for digit in range(length)), _VECTOR(None)]
+        digits = [cgutils.alloca_once_value(builder, digit) for digit in initial]
+        with cgutils.for_range_slice(builder, _I64(1 + length), self._pick(_I64(0)), _I64(STEP)) as (position, _):
+            self.add(digits[1:], [self._plane(builder.add(position, _I64(step))) for step in range(STEP)])
+        return [builder.load(digit) for digit in digits]
+
+    def passing(self, score: list[Any], bars: Any, eligible: Any) -> Any:
+        carry = _VECTOR(-1)  # of score - bar, which is score + ~bar + 1
+        for place, digit in enumerate(score):
+            _, carry = self.full_adder(carry, digit, self.broadcast(self._entry(bars, _I64(place))))
+        return self.builder.and_(carry, self.load(self.builder.gep(eligible.data, [self._start])))
+
+    def _width(self, matrix: Any) -> Any:
+        return self.builder.extract_value(matrix.shape, 1)
+
+    def _entry(self, matrix: Any, column: Any) -> Any:
+        row = self.builder.gep(matrix.data, [self.builder.mul(self._query, self._width(matrix))])
+        return self.builder.load(self.builder.gep(row, [column]))
+
+    def _pick(self, position: Any) -> Any:
+        return self.builder.zext(self._entry(self._picks, position), _I64)
+
+    def _plane(self, position: Any) -> Any:
+        address = self.builder.gep(self._first_plane, [self.builder.mul(self._pick(position), self._stride)])
+        # The hardware's own prefetcher cannot follow this many streams.
+        _prefetch(self.builder, self.builder.gep(address, [_I64(_TILES_AHEAD * LANES // 8)]))
+        return self.load(address)
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def count_lanes(
-    _: Any, planes: Any, eligible: Any, tile: Any, digits: Any, picks: Any, bar: Any, query: Any, out: Any
+    _: Any, planes: Any, eligible: Any, tile: Any, digits: Any, picks: Any, bars: Any, query: Any, out: Any
 ) -> Any:
-    """A popcount down the columns of one tile of a bit matrix, and a comparison. True if any lane passes.
+    """A popcount down the columns of one tile of a bit matrix, and a comparison. Arrays must be contiguous.
 
-    `planes` is the matrix as bytes, and `tile` the number of a run of 512 columns, or lanes. `picks[query]` holds a
-    count, then as many plane numbers. A lane's score is the number whose binary digits are in the first `digits` of
-    these planes, plus twice its set bits in the others, which come in whole `STEP`s. A lane passes if its bit in
-    `eligible` is set and its score at least the number whose digits `bar[query]` gives, as -1 for 0 and 0 for 1.
-    If one does, `out[0]` receives the lanes that pass and `out[1:]` the scores' `digits + 1` digits.
+    `planes` is the matrix as bytes, and `tile` the number of a run of 512 columns, or lanes. `picks[query]` (uint16)
+    holds where its list ends, then plane numbers. A lane's score is the number whose binary digits are in the first
+    `digits` of these planes, plus twice its set bits in the others, which are read in whole `STEP`s.
+
+    A lane passes if its bit in `eligible` is set and its score is at least the bar. `bars[query]` (int32) holds the
+    bar's digits, as -1 for 0 and 0 for 1. The result has a bit for each 64 lanes of which any passes. Unless it is
+    zero, `out[0]` receives the lanes that pass and `out[1:]` the scores' `digits + 1` digits.
     """
-    kinds = (planes, eligible, types.intp, types.intp, picks, bar, types.intp, out)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vectors = _Vectors(context, builder)
-
-        def array(position: int) -> Any:
-            return context.make_array(kinds[position])(context, builder, args[position])
-
-        def row(position: int) -> Any:
-            width = builder.extract_value(array(position).shape, 1)
-            return builder.gep(array(position).data, [builder.mul(args[6], width)])
-
-        start, stride = builder.mul(args[2], _I64(LANES // 8)), builder.extract_value(array(0).shape, 1)
-        first_plane, picked, bar_digits = builder.gep(array(0).data, [start]), row(4), row(5)
-
-        def pick(position: Any) -> Any:
-            return builder.zext(builder.load(builder.gep(picked, [position])), _I64)
-
-        def plane(position: Any) -> Any:
-            return builder.load(vectors.at(builder.gep(first_plane, [builder.mul(pick(position), stride)])), align=1)
-
-        def count(length: int) -> None:
-            initial = [*(plane(_I64(1 + digit)) for digit in range(length)), _VECTOR(None)]
-            score = [cgutils.alloca_once_value(builder, digit) for digit in initial]
-            with cgutils.for_range_slice(builder, _I64(1 + length), pick(_I64(0)), _I64(STEP)) as (position, _):
-                vectors.add(score[1:], [plane(builder.add(position, _I64(step))) for step in range(STEP)])
-            score = [builder.load(digit) for digit in score]
-            passing = _VECTOR(-1)  # the carry of score - bar
-            for place, digit in enumerate(score):
-                inverse = vectors.broadcast(builder.load(builder.gep(bar_digits, [_I64(place)])))
-                passing = vectors.full_adder(passing, digit, inverse)[1]
-            passing = builder.and_(passing, builder.load(vectors.at(builder.gep(array(1).data, [start])), align=1))
-            whole = builder.bitcast(passing, ir.IntType(LANES))
-            with builder.if_then(builder.icmp_unsigned("!=", whole, whole.type(0)), likely=False):
-                for place, vector in enumerate([passing, *score]):
-                    builder.store(vector, builder.gep(vectors.at(array(7).data), [_I64(place)]), align=1)
-                builder.store(cgutils.true_bit, any_passes)
-
-        any_passes = cgutils.alloca_once_value(builder, cgutils.false_bit)
-        with builder.if_else(builder.icmp_signed("==", args[3], _I64(FEW_DIGITS))) as branches:
+        planes, eligible, tile, digits, picks, bars, query, out = (
+            context.make_array(kind)(context, builder, arg) if isinstance(kind, types.Array) else arg
+            for kind, arg in zip(signature.args, args, strict=True)
+        )
+        emitter, result = _Tile(context, builder, planes, tile, picks, query), cgutils.alloca_once(builder, _I64)
+        # One branch for each length keeps the digits in registers, yet all code lengths share one compiled kernel.
+        with builder.if_else(builder.icmp_signed("==", digits, _I64(FEW_DIGITS))) as branches:
             for branch, length in zip(branches, (FEW_DIGITS, MANY_DIGITS), strict=True):
                 with branch:
-                    count(length)
-        return builder.load(any_passes)
+                    score = emitter.score(length)
+                    passing = emitter.passing(score, bars, eligible)
+                    words = emitter.nonzero_words(passing)
+                    builder.store(words, result)
+                    with builder.if_then(cgutils.is_not_null(builder, words), likely=False):
+                        emitter.store([passing, *score], out.data)
+        return builder.load(result)
 
-    return types.boolean(*kinds), emit
+    return types.int64(planes, eligible, types.int64, types.int64, picks, bars, types.int64, out), emit

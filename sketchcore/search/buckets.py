@@ -15,15 +15,16 @@ import numpy as np
 from sketchcore.arrays import Bytes, Ints
 from sketchcore.compiled import inlined, kernel
 from sketchcore.counter_hash import mix
-from sketchcore.intrinsics import popcount, prefetch
+from sketchcore.intrinsics import lowest_bit, popcount, prefetch
 from sketchcore.search.packed import ROW_BITS, Hits, Words, bit_field, distance_to
 
-# Costs in nanoseconds, which `python -m benchmarks.ball --costs` measures. Only their ratios matter.
+# Costs in nanoseconds, as `python -m benchmarks.ball --costs` measures them at a million codes. Only ratios matter.
 SCAN_A_BIT = 0.001
-PROBE = 10.0
-CANDIDATE = 5.0
-FILE_A_ROW = 10.0
+PROBE = 30.0
+CANDIDATE = 4.0
+FILE_A_ROW = 13.0
 
+_SHORTEST_SCAN_TO_AVOID = 4_000.0  # about what the call around it takes
 _MOST_TABLES = 5  # each takes 6 to 8 bytes a row
 _WIDEST_FIELD = 32
 
@@ -75,6 +76,8 @@ class Buckets:
 
     def within(self, codes: Words, count: int, live: Bytes, query: Words, radius: int) -> tuple[Hits, int] | None:
         """The hits among the leading rows and the number of those rows, or None where a scan is cheaper."""
+        if count * self._bits * SCAN_A_BIT < _SHORTEST_SCAN_TO_AVOID:
+            return None
         tables = self._tables
         if count > (tables.count if tables else 0):
             self._consider_building(codes, count, radius)
@@ -132,7 +135,7 @@ def _file_rows(codes: Words, width: int, starts: Ints, rows: Ints) -> None:
 def _next_with_as_many_bits(value: int) -> int:
     """Gosper's step through the integers that have a given number of set bits. Zero has no successor."""
     carried = value + (value & -value)
-    return carried | (value ^ carried) >> 2 >> popcount(~value & (value - 1)) if value else 1 << _WIDEST_FIELD
+    return carried | (value ^ carried) >> 2 >> lowest_bit(value) if value else 1 << _WIDEST_FIELD
 
 
 @inlined

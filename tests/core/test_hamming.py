@@ -200,19 +200,25 @@ def test_the_cheaper_path_is_taken(rng, work):
     assert rows_scanned(codes[-1], 2) == 60_000, "too full a bucket"
 
 
+def test_a_small_index_never_builds_tables(rng, work):
+    codes = random_codes(rng, 5_000, 128)
+    ask_until_built(index_of(codes), codes[0], work)
+    assert work["filed"] == []
+
+
 def test_tables_follow_adds_and_removals(rng, work):
-    codes = np.tile(random_codes(rng, 10_001, 128), (3, 1))
-    index = index_of(codes[:20_002])
+    codes = np.tile(random_codes(rng, 20_001, 128), (3, 1))
+    index = index_of(codes[:40_002])
     ask_until_built(index, codes[0], work)
-    index.add(codes[20_002:])
-    index.remove([0, 30_002])
-    for expected_scans in ([10_001] * 2, []):
+    index.add(codes[40_002:])
+    index.remove([0, 60_002])
+    for expected_scans in ([20_001] * 2, []):
         work["scanned"].clear()
-        assert index.ball(codes[0], 2)[1].tolist() == [10_001, 20_002]
-        assert index.ball(codes[-1], 2)[1].tolist() == [10_000, 20_001]
+        assert index.ball(codes[0], 2)[1].tolist() == [20_001, 40_002]
+        assert index.ball(codes[-1], 2)[1].tolist() == [20_000, 40_001]
         assert work["scanned"] == expected_scans
         ask_until_built(index, codes[0], work)
-    assert work["filed"] == [20_002, 30_003]
+    assert work["filed"] == [40_002, 60_003]
 
 
 def test_concurrent_readers_build_once(rng, work):

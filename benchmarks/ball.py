@@ -1,0 +1,136 @@
+"""Hamming balls beside the fastest exact binary index of FAISS, on one thread.
+
+python -m benchmarks.ball [--real] [--count N]
+python -m benchmarks.ball --costs    # the constants by which the index chooses between scanning and looking up
+"""
+
+import argparse
+import time
+from functools import partial
+
+import faiss
+import numpy as np
+
+from benchmarks.codes import random_codes, real_codes
+from benchmarks.timing import best_times
+from sketchcore import HammingIndex
+from sketchcore.search import buckets
+from sketchcore.search.packed import as_words
+
+BITS, RADII, ROUNDS, QUERIES = 128, range(9), 3, 300
+# IndexBinaryHash is the first. Codes within `radius` are within `radius // tables` in some table, so all are exact.
+FAISS_TABLES = [(1, 32), (2, 32), (3, 32), (4, 32), (5, 25)]
+MOST_PROBES = 3_000
+
+
+def nearby(codes, radius, rng):
+    """Stored codes with up to `radius` bits flipped, so that no ball is empty."""
+    bits = np.unpackbits(codes[rng.integers(0, len(codes), QUERIES)], axis=1)
+    for row in bits:
+        row[rng.choice(BITS, rng.integers(radius + 1), replace=False)] ^= 1
+    return np.packbits(bits, axis=1)
+
+
+def peers(codes):
+    """Each index of FAISS in turn, since together they would not fit in memory, and the radii that it suits."""
+    for tables, width in FAISS_TABLES:
+        peer = faiss.IndexBinaryMultiHash(BITS, tables, width) if tables > 1 else faiss.IndexBinaryHash(BITS, width)
+        peer.add(codes)
+        yield peer, tables, [r for r in RADII if tables * buckets.probe_count(1, width, r // tables) <= MOST_PROBES]
+
+
+def on_fresh_queries(work, batches):
+    """Repeating a query would find its buckets in the cache."""
+    remaining = iter(batches)
+    return lambda: work(next(remaining))
+
+
+def race(index, peer, radius, codes, rng):
+    """Seconds a query: ours, FAISS's with a call each, and FAISS's with one call for all. Its radius is exclusive."""
+    checked = nearby(codes, radius, rng)
+    limits, _, rows = peer.range_search(checked, radius + 1)
+    for query, found in zip(checked, np.split(rows, limits[1:-1].astype(int)), strict=True):
+        np.testing.assert_array_equal(np.sort(index.ball(query, radius)[1]), np.sort(found))
+    contenders = {
+        "ours": lambda queries: [index.ball(query, radius) for query in queries],
+        "single": lambda queries: [peer.range_search(query, radius + 1) for query in queries[:, None]],
+        "batch": lambda queries: peer.range_search(queries, radius + 1),
+    }
+    fresh = {
+        name: on_fresh_queries(work, [nearby(codes, radius, rng) for _ in range(ROUNDS + 1)])
+        for name, work in contenders.items()
+    }
+    return {name: taken / QUERIES for name, taken in best_times(fresh, ROUNDS).items()}
+
+
+def compare(codes):
+    rng, index = np.random.default_rng(1), HammingIndex(BITS)
+    index.add(codes)
+    start = time.perf_counter()
+    for query in codes[:5_000]:
+        index.ball(query, 0)
+    print(f"{len(codes):,} codes. The first 5,000 balls, which build the tables: {time.perf_counter() - start:.1f} s")
+
+    results = {radius: {} for radius in RADII}
+    for peer, tables, radii in peers(codes):
+        for radius in radii:
+            peer.nflip = radius // tables
+            results[radius][tables] = race(index, peer, radius, codes, rng)
+        del peer
+
+    print("Times are µs a query.\n\n| Radius | nearbit | FAISS | Its tables | Ratio | FAISS in a batch | Ratio |")
+    print("|---" * 7 + "|")
+    for radius, by_tables in results.items():
+        tables = min(by_tables, key=lambda tables: by_tables[tables]["single"])
+        ours, single = (by_tables[tables][name] * 1e6 for name in ("ours", "single"))
+        batch = min(times["batch"] for times in by_tables.values()) * 1e6
+        cells = [radius, f"{ours:.1f}", f"{single:.1f}", tables, f"{single / ours:.1f}x", f"{batch:.1f}"]
+        print("|", " | ".join(map(str, cells)), f"| {batch / ours:.1f}x |")
+
+
+def costs(count):
+    """Probes are timed on random codes, with one or two candidates each; candidates where 1% share a bucket."""
+    codes, rng = random_codes(count), np.random.default_rng(1)
+    index, (tables, width, slots) = HammingIndex(BITS), buckets.Layout.of(BITS, count)
+    index.add(codes)
+    live, radius = np.full(count // 8 + 1, 255, np.uint8), 14
+
+    def seconds(work, codes):
+        batches = [nearby(codes, 0, rng)[:30] for _ in range(ROUNDS + 1)]
+        timed = on_fresh_queries(lambda queries: [work(query) for query in queries], batches)
+        return best_times({"work": timed}, ROUNDS)["work"] / 30
+
+    def look_up(codes):
+        words = as_words(codes)
+        filed = buckets.Tables(words, BITS, count)
+        return seconds(lambda query: filed.within(words, live, as_words(query[None]), radius, np.inf), codes)
+
+    build = best_times({"build": partial(buckets.Tables, as_words(codes), BITS, count)}, 1)["build"]
+    probe = look_up(codes) / buckets.probe_count(tables, width, radius)
+    crowded = codes.copy()
+    crowded[:, :4] = crowded[rng.integers(0, 100, count), :4]
+    candidate = (look_up(crowded) - look_up(codes)) / (count / 100)
+    scan = seconds(partial(index.ball, radius=30), codes)
+    print(
+        f"{count:,} codes, in ns: SCAN_A_BIT {scan / count / BITS * 1e9:.4f}, "
+        f"PROBE {(probe - candidate * count / slots) * 1e9:.1f}, CANDIDATE {candidate * 1e9:.1f}, "
+        f"FILE_A_ROW {build / tables / count * 1e9:.1f}"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--count", type=int, default=10_000_000)
+    parser.add_argument("--real", action="store_true", help="codes of texts, not random ones")
+    parser.add_argument("--costs", action="store_true")
+    options = parser.parse_args()
+    faiss.omp_set_num_threads(1)
+    if options.costs:
+        for count in (250_000, 1_000_000, 10_000_000):
+            costs(count)
+    else:
+        compare((real_codes if options.real else random_codes)(options.count))
+
+
+if __name__ == "__main__":
+    main()
