@@ -20,11 +20,17 @@ from sketchcore.text.weights import weighted
 MIN_DOCUMENTS_TO_LEARN = 50
 # The median of a sample this large splits the whole corpus evenly to within about 0.15%.
 _MEDIAN_SAMPLE = 1 << 17
+# At full strength, IDF lets a short text's one odd word outweigh the words that name its subject.
+_IDF_POWER = 0.75
 
 
 def fit_model(texts: Iterable[str], settings: ModelSettings) -> Model:
     """Read the texts once. Too few of them give plain random indexing, with thresholds of zero."""
     corpus = read_corpus(texts, settings.language, settings.stemmer)
+    if settings.method == "reflective":
+        corpus = replace(
+            corpus, term_weights=corpus.term_weights**_IDF_POWER, new_term_weight=corpus.new_term_weight**_IDF_POWER
+        )
     with_words = np.flatnonzero(np.diff(corpus.counts.offsets))
     learns = len(with_words) >= MIN_DOCUMENTS_TO_LEARN and bool((corpus.counts.terms < len(corpus.vocabulary)).any())
     features = _learn(corpus, settings) if learns else index_vectors(corpus.vocabulary.terms.keys, settings)
@@ -51,8 +57,12 @@ def _learn(corpus: Corpus, settings: ModelSettings) -> Floats:
     # Imported here because a server fits in a child process, and should not pay for SciPy itself.
     from scipy.sparse import csr_array
 
+    from sketchcore.model.reflective import reflective_features
+
     offsets, terms, weights, _ = corpus.known_weights()
     x = csr_array((weights, terms, offsets), shape=(len(corpus), len(corpus.vocabulary)))
+    if settings.method == "reflective":
+        return reflective_features(x, settings.bits, settings.seed)
     return lsb_features(x, index_vectors(corpus.vocabulary.terms.keys, settings), settings.reflections)
 
 

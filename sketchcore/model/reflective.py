@@ -1,44 +1,94 @@
-"""The `reflective` method: learn feature vectors under which documents of one topic get nearby codes."""
+"""The `reflective` method: learn feature vectors under which documents of one topic get nearby codes.
+
+The paper reflects between documents ("objects") and terms ("features"). Left alone, that drifts toward one direction
+for all. Here the dimensions are kept apart as it goes, and documents are also reflected onto their neighbours:
+
+1. Find rough topics, by reflecting a random start between documents and terms.
+2. Link each document to its nearest, by words and rough topics.
+3. Let documents settle: in turn they move toward their neighbours and toward their terms.
+4. Fit feature vectors whose sums put each document where it settled, so that any new text can be placed.
+5. Rotate, so that thresholds fall between clusters rather than through them.
+
+Only a bounded sample is linked. One pass over all documents then reaches the rest of the vocabulary.
+"""
+
+from math import isqrt
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from sketchcore.arrays import Floats
+from sketchcore.arrays import Floats, Ints
 from sketchcore.counter_hash import Stream
 from sketchcore.model.graph import neighbour_graph
-from sketchcore.model.linear import centred, product, unit, whitening
+from sketchcore.model.linear import TINY, centred, product, transposed_product, whitened
+from sketchcore.model.projection import centre, make_unit
 from sketchcore.model.rotation import quantising_rotation
-from sketchcore.model.term_fit import fitted_features, mean_features
+from sketchcore.model.term_fit import mean_features, reflected, ridge_features
 
-_SAMPLE = 20_000
-_WIDTH = 128
+_SAMPLE = 1 << 15
+_ROTATION_SAMPLE = 1 << 13
+# Topics span fewer dimensions than a code has bits: further ones hold more noise than meaning, and spare bits measure
+# the rest more finely. Small corpora support fewer dimensions still, and have smaller neighbourhoods.
+_FEW_DIMENSIONS, _MANY_DIMENSIONS = 32, 64
+_FEW_NEIGHBOURS, _MANY_NEIGHBOURS = 3, 15
+
+_TOPIC_REFLECTIONS = 4
+_SETTLING_ROUNDS, _HOPS_PER_ROUND = 4, 2
+_SETTLING_FOCUS, _FEATURE_FOCUS = 3, 1.5
+_RIDGE_SHARE = 0.55
 
 
 def reflective_features(x: csr_array, bits: int, seed: int) -> Floats:
-    """Learn float32 feature vectors of shape (terms, bits) from `x`, whose rows are unit TF-IDF vectors or empty."""
+    """Learn float32 feature vectors of shape (terms, bits) from `x`, whose float32 rows are unit TF-IDF or empty."""
     stream = Stream(seed)
-    x = csr_array(x)
-    x = x[np.diff(x.indptr) > 0]
-    if x.shape[0] == 0:
+    rows = np.flatnonzero(np.diff(x.indptr))
+    if not len(rows):
         return np.zeros((x.shape[1], bits), np.float32)
-    sample = x[stream.child(0).permutation(x.shape[0])[:_SAMPLE]]
-    postings = sample.T.tocsr()
-    objects = _topics(sample, postings, min(bits, _WIDTH), stream.child(1))
-    graph = neighbour_graph(sample, objects * np.float32(0.3**0.5), min(20, 1 + len(objects) // 10))
-    for _ in range(6):
-        objects = centred(unit(product(graph, objects)))
-    objects = unit(objects @ whitening(objects, 0.5, 0.03))
-    features = fitted_features(sample, postings, objects)
-    objects = centred(unit(product(sample, features)))
-    if x.shape[0] > _SAMPLE:
-        features = fitted_features(x, x.T.tocsr(), centred(unit(product(x, features))))
-    return features @ quantising_rotation(objects, bits, stream.child(2))
+    rows = rows[stream.child(0).permutation(len(rows))]
+    sample = x[rows[:_SAMPLE]]
+    root = isqrt(sample.shape[0])
+    dimensions = min(bits, max(_FEW_DIMENSIONS, min(root // 8 * 8, _MANY_DIMENSIONS)))
+    neighbours = min(len(rows), max(_FEW_NEIGHBOURS, min(root // 3, _MANY_NEIGHBOURS)))
+
+    objects = _rough_topics(sample, dimensions, stream.child(1))
+    objects = _settled(sample, objects, neighbour_graph(sample, objects, neighbours))
+    features = _fitted_features(x, sample, objects, others=np.sort(rows[_SAMPLE:]))
+    placed = centred(make_unit(product(sample[:_ROTATION_SAMPLE], features)))
+    return features @ quantising_rotation(placed, bits, stream.child(2))
 
 
-def _topics(x: csr_array, postings: csr_array, width: int, stream: Stream) -> Floats:
-    objects = stream.signs(x.shape[0] * width).reshape(-1, width).astype(np.float32)
-    for _ in range(4):
-        objects = product(x, product(postings, objects @ whitening(objects, 1, 1e-6)))
-        objects = (objects - objects.mean(axis=0)) / np.float32(1000)
-    objects = unit(objects @ whitening(objects, 0.5, 1e-6))
-    return centred(objects + centred(unit(product(x, mean_features(postings, objects)))))
+def _rough_topics(x: csr_array, dimensions: int, stream: Stream) -> Floats:
+    """Subspace iteration, as in latent semantic analysis, and one reflection through the terms' means."""
+    objects: Floats = stream.signs(x.shape[0] * dimensions).reshape(-1, dimensions).astype(np.float32)
+    for _ in range(_TOPIC_REFLECTIONS):
+        objects = product(x, transposed_product(x, whitened(objects, power=1, floor=1e-6)))
+        objects -= objects.mean(axis=0)
+    return reflected(x, make_unit(whitened(objects, power=0.5, floor=1e-6)), focus=0)
+
+
+def _settled(x: csr_array, objects: Floats, graph: csr_array) -> Floats:
+    for _ in range(_SETTLING_ROUNDS):
+        for _ in range(_HOPS_PER_ROUND):
+            objects = make_unit(product(graph, objects))
+        # Averaging favours the broadest topics, which would swallow the rest if nothing pushed back.
+        objects = make_unit(whitened(reflected(x, objects, _SETTLING_FOCUS), power=0.7, floor=0.1))
+    return reflected(x, objects, _SETTLING_FOCUS)
+
+
+def _fitted_features(x: csr_array, sample: csr_array, objects: Floats, others: Ints) -> Floats:
+    """Blend the terms' means, which suit long texts, with a ridge fit, which suits short ones."""
+
+    def scaled(part: Floats, share: float) -> Floats:
+        part *= share / (np.linalg.norm(product(sample, part)) + TINY)
+        return part
+
+    sums = transposed_product(sample, objects)
+    ridge = scaled(ridge_features(sample, objects), _RIDGE_SHARE)
+    features = ridge + scaled(mean_features(sample, sums, _FEATURE_FOCUS), 1 - _RIDGE_SHARE)
+    if not len(others):
+        return features
+    mean = make_unit(product(sample, features)).mean(axis=0)
+    for start in range(0, len(others), _SAMPLE):
+        block = x[others[start : start + _SAMPLE]]
+        transposed_product(block, centre(make_unit(product(block, features)), mean), onto=sums)
+    return ridge + scaled(mean_features(x, sums, _FEATURE_FOCUS), 1 - _RIDGE_SHARE)

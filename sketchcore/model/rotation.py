@@ -9,7 +9,10 @@ _ROUNDS = 10
 
 
 def quantising_rotation(objects: Floats, bits: int, stream: Stream) -> Floats:
-    """A (width, bits) matrix with orthonormal rows that takes the centred `objects` close to corners of the cube."""
+    """A (width, bits) matrix that takes the centred `objects` close to corners of the cube.
+
+    `bits` is at least `width`, and the rows are orthonormal, so every length and cosine is kept.
+    """
     rotation = _nearest_rotation(stream.normal(objects.shape[1] * bits).reshape(-1, bits))
     for _ in range(_ROUNDS):
         rotation = _nearest_rotation(objects.T @ np.sign(objects @ rotation))
