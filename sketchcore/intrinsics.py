@@ -16,7 +16,7 @@ FEW_DIGITS, MANY_DIGITS = 8, 11
 STEP = 16
 """`count_lanes` adds this many planes at a time."""
 
-_TILES_AHEAD = 2
+_TILES_AHEAD = 3
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 _VECTOR = ir.VectorType(_I32, LANES // 32)
@@ -131,7 +131,8 @@ class _Tile(_Vectors):
         carry = _VECTOR(-1)  # of score - bar, which is score + ~bar + 1
         for place, digit in enumerate(score):
             _, carry = self.full_adder(carry, digit, self.broadcast(self._entry(bars, _I64(place))))
-        return self.builder.and_(carry, self.load(self.builder.gep(eligible.data, [self._start])))
+        passing = self.builder.xor(carry, self.broadcast(self._entry(bars, _I64(len(score)))))
+        return self.builder.and_(passing, self.load(self.builder.gep(eligible.data, [self._start])))
 
     def _width(self, matrix: Any) -> Any:
         return self.builder.extract_value(matrix.shape, 1)
@@ -161,8 +162,10 @@ def count_lanes(
     `digits` of these planes, plus twice its set bits in the others, which are read in whole `STEP`s.
 
     A lane passes if its bit in `eligible` is set and its score is at least the bar. `bars[query]` (int32) holds the
-    bar's digits, as -1 for 0 and 0 for 1. The result has a bit for each 64 lanes of which any passes. Unless it is
-    zero, `out[0]` receives the lanes that pass and `out[1:]` the scores' `digits + 1` digits.
+    bar's `digits + 1` digits, as -1 for 0 and 0 for 1, and then 0, or -1 to pass the scores below the bar instead.
+
+    The result has a bit for each 64 lanes of which any passes. Unless it is zero, `out[0]` receives the lanes that pass
+    and `out[1:]` the scores' digits.
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
