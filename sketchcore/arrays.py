@@ -24,3 +24,10 @@ def with_room(array: Array, length: int) -> Array:
     grown = np.zeros((max(length, len(array) * 3 // 2), *array.shape[1:]), array.dtype)
     grown[: len(array)] = array
     return grown  # type: ignore[return-value]
+
+
+def appended(array: Array, filled: int, rows: NDArray[Any]) -> Array:
+    """Write `rows` after the first `filled` rows of `array`, or of a longer copy, and return that array."""
+    array = with_room(array, filled + len(rows))
+    array[filled : filled + len(rows)] = rows
+    return array

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from sketchcore.arrays import Array, Bytes, Floats
+from sketchcore.arrays import Bytes, Floats
 from sketchcore.model.fit import fit_model
 from sketchcore.model.settings import Method, ModelSettings
 from sketchcore.text.tokens import in_chunks
@@ -71,23 +72,21 @@ class TextHasher(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, texts: Iterable[str]) -> Bytes:
         """Codes: uint8, of shape (texts, bits / 8)."""
         check_is_fitted(self)
-        return self._encode(texts, self.model_.binarise)
+        return _in_chunks(self.model_.codes, texts)
 
     def vectors(self, texts: Iterable[str]) -> Floats:
         """Reflected vectors: float32, of shape (texts, bits). Each has unit length, or is zero for a wordless text."""
         check_is_fitted(self)
-        return self._encode(texts, self.model_.reflect)
-
-    def _encode(self, texts: Iterable[str], finish: Callable[[Floats], Array]) -> Array:
-        def encoded(chunk: list[str]) -> Array:
-            return finish(self.model_.project(self.model_.weigh(chunk)))
-
-        return np.concatenate([*map(encoded, in_chunks(_checked(texts)))] or [encoded([])])  # type: ignore[return-value]
+        return _in_chunks(self.model_.vectors, texts)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
+
+
+def _in_chunks(encode: Callable[[list[str]], NDArray[Any]], texts: Iterable[str]) -> NDArray[Any]:
+    return np.concatenate([*map(encode, in_chunks(_checked(texts)))] or [encode([])])
 
 
 def _checked(texts: Iterable[str]) -> Iterator[str]:

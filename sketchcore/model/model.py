@@ -42,7 +42,8 @@ class Model:
 
     def project(self, weights: Bags) -> Floats:
         """Unit sums of feature vectors."""
-        return sum_features(*weights, *self.features, *self._new_term_recipe)
+        (offsets, terms, values, new_terms), (rows, scales) = weights, self.features
+        return sum_features(offsets, terms, values, new_terms, rows, scales, *self._new_term_recipe)
 
     def binarise(self, projected: Floats) -> Bytes:
         """Codes, with the first dimension in the top bit of the first byte."""
@@ -51,6 +52,12 @@ class Model:
     def reflect(self, projected: Floats) -> Floats:
         """Reflected vectors: centred on the corpus and made unit again, so that their cosines mean something."""
         return centre(projected, self.mean)
+
+    def codes(self, texts: Sequence[str]) -> Bytes:
+        return self.binarise(self.project(self.weigh(texts)))
+
+    def vectors(self, texts: Sequence[str]) -> Floats:
+        return self.reflect(self.project(self.weigh(texts)))
 
     @cached_property
     def _new_term_recipe(self) -> tuple[np.uint64, int, np.float32]:

@@ -172,7 +172,7 @@ def _hash_spans(utf8: Bytes, bounds: Ints) -> Hashes:
 def _gather(utf8: Bytes, spans: Ints, positions: Ints) -> Bytes:
     length = 0
     for token in positions:
-        length += np.int64(spans[token, 1] - spans[token, 0]) + 1
+        length += int(spans[token, 1] - spans[token, 0]) + 1
     words, filled = np.empty(length, np.uint8), 0
     for token in positions:
         for at in range(spans[token, 0], spans[token, 1]):

@@ -30,6 +30,12 @@ class Vocabulary:
     def spelling(self, term: int) -> str:
         return self.spellings[self._spelling_bounds[term] : self._spelling_bounds[term + 1] - 1].tobytes().decode()
 
+    def hashes_of(self, terms: Ints, new_terms: Hashes) -> Hashes:
+        """The hashes of terms numbered as in `Bags`."""
+        hashes, is_new = np.empty(len(terms), np.uint64), terms >= len(self)
+        hashes[is_new], hashes[~is_new] = new_terms[terms[is_new] - len(self)], self.terms.keys[terms[~is_new]]
+        return hashes
+
     def count(self, texts: Sequence[str]) -> Bags:
         tokens = tokenise(texts)
         terms, new_terms = self.terms_of(tokens)

@@ -1,0 +1,46 @@
+"""The best of many scored rows. A score and its row share one integer, so ties fall alike on every machine."""
+
+import threading
+
+import numpy as np
+
+from sketchcore.arrays import Floats, Ints, with_room
+from sketchcore.compiled import inlined
+
+_LAST_ROW = 2**32 - 1
+_STEPS = 2**28  # per unit of score; finer than float32
+
+
+@inlined
+def rank_key(score: float, row: int) -> np.int64:
+    """Greater for a higher score, and then for a lower row. The score must lie within ±8."""
+    return np.int64(score * _STEPS) << 32 | _LAST_ROW - row
+
+
+def best_keys(keys: Ints, count: int) -> Ints:
+    """The `count` greatest of `keys`, which it reorders, in no order."""
+    if len(keys) <= count:
+        return keys
+    keys.partition(len(keys) - count)
+    return keys[len(keys) - count :]
+
+
+def rows_of(keys: Ints) -> Ints:
+    return ~keys & _LAST_ROW
+
+
+def scores_of(keys: Ints) -> Floats:
+    return (keys >> 32) / _STEPS
+
+
+class _Scratch(threading.local):
+    zeros: Floats = np.zeros(0, np.float32)
+
+
+_scratch = _Scratch()
+
+
+def borrowed_zeros(length: int) -> Floats:
+    """This thread's array of zeros, which a kernel must leave as it found it. A new one would cost O(length)."""
+    _scratch.zeros = with_room(_scratch.zeros, length)
+    return _scratch.zeros

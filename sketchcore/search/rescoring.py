@@ -1,0 +1,118 @@
+"""The score of `search`, from the cosine L of two texts' term weights and the cosine R of their reflected vectors.
+
+    words = G·L / (1 - L + G·L),   G = (the document's terms / the query's) ^ ¼
+    score = (words + 0.1) / 1.1 x (0.25 + 0.75 R³)
+
+G undoes the cosine's liking for short documents. A product keeps the hit that holds a rare word ahead of those that
+only share its topic, which a sum does not; the 0.1 lets the topic rank the rest. A document's own text scores 1.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sketchcore.arrays import Floats, Ints
+from sketchcore.compiled import inlined, kernel
+from sketchcore.intrinsics import prefetch
+from sketchcore.search.ranking import rank_key
+
+WORDS_FLOOR, TOPIC_FLOOR = 0.1, 0.25
+_OPPOSITION = 1e-4  # orders the documents with no word in common and R below 0, which would all tie
+_AHEAD = 4  # candidates; about one trip to memory
+
+
+class Directions(NamedTuple):
+    """Unit vectors in a quarter of the memory: vector `i` is `scales[i] * rows[i]`."""
+
+    rows: Ints
+    scales: Floats
+
+    @classmethod
+    def of(cls, vectors: Floats) -> "Directions":
+        return cls(*_quantise(vectors))
+
+    def take(self, rows: Ints) -> "Directions":
+        return Directions(self.rows[rows], self.scales[rows])
+
+    def vectors(self) -> Floats:
+        return self.rows * self.scales[:, None]
+
+
+@kernel
+def _quantise(vectors: Floats) -> tuple[Ints, Floats]:
+    rows, scales = np.zeros(vectors.shape, np.int8), np.zeros(len(vectors), np.float32)
+    for row in range(len(vectors)):
+        greatest = np.float32(0)
+        for value in vectors[row]:
+            greatest = max(greatest, abs(value))
+        if greatest > 0:
+            stretch, squares = np.float32(127) / greatest, 0
+            for i in range(vectors.shape[1]):
+                rows[row, i] = np.int32(np.rint(vectors[row, i] * stretch))
+                squares += rows[row, i] * rows[row, i]  # numba widens before it multiplies
+            scales[row] = 1 / np.sqrt(squares)
+    return rows, scales
+
+
+@kernel
+def cosines(
+    rows: Ints,
+    offsets: Ints,
+    terms: Ints,
+    weights: Floats,
+    directions: Ints,
+    scales: Floats,
+    query_terms: Ints,
+    query_weights: Floats,
+    query_direction: Ints,
+    query_scale: float,
+    zeros: Floats,
+) -> tuple[Floats, Floats]:
+    """L and R between a query and each row. Where either has nothing to compare, it takes the other's value."""
+    for i in range(len(query_terms)):
+        zeros[query_terms[i]] = query_weights[i]
+    lexical, topical = np.empty(len(rows), np.float32), np.empty(len(rows), np.float32)
+    for i in range(len(rows)):
+        if i + 2 * _AHEAD < len(rows):
+            prefetch(offsets, rows[i + 2 * _AHEAD])
+            soon = rows[i + _AHEAD]
+            prefetch(terms, offsets[soon])
+            prefetch(weights, offsets[soon])
+            prefetch(directions, soon * len(query_direction))
+            prefetch(directions, soon * len(query_direction) + 64)
+        row = rows[i]
+        shared = 0.0
+        for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            shared += weights[at] * zeros[np.uint32(terms[at])]
+        agreement = np.int32(0)
+        for j in range(len(query_direction)):
+            agreement = np.int32(agreement + np.int32(directions[row, j]) * np.int32(query_direction[j]))
+        scale = scales[row] * query_scale
+        topical[i] = agreement * scale if scale else shared
+        lexical[i] = shared if len(query_terms) else topical[i]
+    for term in query_terms:
+        zeros[term] = 0
+    return lexical, topical
+
+
+@inlined
+def _clamped(cosine: float) -> float:
+    return min(max(cosine, 0.0), 1.0)
+
+
+@inlined
+def topic_factor(topical: float) -> float:
+    return (TOPIC_FLOOR + (1 - TOPIC_FLOOR) * _clamped(topical) ** 3) / (1 + WORDS_FLOOR)
+
+
+@kernel
+def rank_keys(rows: Ints, lexical: Floats, topical: Floats, offsets: Ints, query_length: float) -> Ints:
+    keys = np.empty(len(rows), np.int64)
+    for i in range(len(rows)):
+        shared, row = _clamped(lexical[i]), rows[i]
+        lengths = (offsets[row + 1] - offsets[row]) / query_length if query_length else 1.0
+        favoured = shared * np.sqrt(np.sqrt(lengths))
+        words = favoured / (1 - shared + favoured)
+        score = (words + WORDS_FLOOR) * topic_factor(topical[i]) + _OPPOSITION * min(topical[i], 0.0)
+        keys[i] = rank_key(score, row)
+    return keys

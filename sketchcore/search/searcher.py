@@ -1,0 +1,177 @@
+"""Similarity search over documents that come and go, all under one model."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sketchcore.arrays import Bools, Bytes, Floats, Hashes, Ints, appended
+from sketchcore.compiled import kernel
+from sketchcore.hash_table import HashTable
+from sketchcore.model.model import Model
+from sketchcore.search.hamming import HammingIndex
+from sketchcore.search.postings import Postings
+from sketchcore.search.query import Query
+from sketchcore.search.ranking import best_keys, borrowed_zeros, rows_of, scores_of
+from sketchcore.search.rescoring import Directions, cosines, rank_keys
+from sketchcore.text.bags import Bags
+
+# Codes find the topic and postings the rare word. Each source gives this many candidates, and more for a large k.
+_SHORTLIST, _POSTINGS_PER_CANDIDATE = 100, 150
+
+
+class Encoded(NamedTuple):
+    """All that a model makes of some texts."""
+
+    weights: Bags
+    codes: Bytes
+    directions: Directions
+
+    @classmethod
+    def of(cls, model: Model, texts: Sequence[str]) -> "Encoded":
+        weights = model.weigh(texts)
+        projected = model.project(weights)
+        return cls(weights, model.binarise(projected), Directions.of(model.reflect(projected)))
+
+    def take(self, texts: Ints) -> "Encoded":
+        return Encoded(self.weights.take(texts), self.codes[texts], self.directions.take(texts))
+
+
+class Searcher:
+    """Rows are numbered in the order of adding. Reads may run in many threads, but not during a write.
+
+    Results depend only on the live documents and their order, never on what was added and removed before.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.hamming = HammingIndex(model.settings.bits)
+        self.rows = 0
+        self._live: Bools = np.zeros(0, np.bool_)
+        self._postings = Postings()
+        self._postings.reserve(len(model.vocabulary))
+        self._new_terms = HashTable()  # numbered after the vocabulary's
+        self._offsets: Ints = np.zeros(1, np.int64)
+        self._terms: Ints = np.zeros(0, np.int32)
+        self._weights: Floats = np.zeros(0, np.float32)
+        self._directions = Directions.of(np.zeros((0, model.settings.bits), np.float32))
+
+    @property
+    def live(self) -> Bools:
+        """The rows that can be found: not removed, and with at least one word."""
+        return self._live[: self.rows]
+
+    @property
+    def frequencies(self) -> Ints:
+        return self._postings.frequencies
+
+    @property
+    def weights(self) -> Bags:
+        return Bags(self._offsets[: self.rows + 1], self._terms, self._weights, self._new_terms.keys)
+
+    def add(self, encoded: Encoded) -> None:
+        (offsets, terms, weights, new_terms), known = encoded.weights, len(self.model.vocabulary)
+        first, filled = self.rows, int(self._offsets[self.rows])
+        if len(new_terms):
+            terms, is_new = terms.copy(), np.flatnonzero(terms >= known)
+            terms[is_new] = known + self._new_terms.intern(new_terms[terms[is_new] - known])
+            self._postings.reserve(known + len(self._new_terms))
+        self._postings.add(first, offsets, terms, weights)
+        self._offsets = appended(self._offsets, first + 1, offsets[1:] + filled)
+        self._terms, self._weights = appended(self._terms, filled, terms), appended(self._weights, filled, weights)
+        self._directions = Directions(
+            appended(self._directions.rows, first, encoded.directions.rows),
+            appended(self._directions.scales, first, encoded.directions.scales),
+        )
+        has_words = offsets[1:] > offsets[:-1]
+        self._live = appended(self._live, first, has_words)
+        self.rows += len(has_words)
+        self.hamming.add(encoded.codes)
+        if not has_words.all():
+            self.hamming.remove(first + np.flatnonzero(~has_words))
+
+    def remove(self, rows: Ints) -> None:
+        """`rows` are distinct."""
+        rows = rows[self._live[rows]]
+        self._live[rows] = False
+        self._postings.forget(self.weights.take(rows).terms)
+        self.hamming.remove(rows)
+
+    def encoded(self, rows: Ints) -> Encoded:
+        """What `add` was given for these rows, removed or not."""
+        return Encoded(self.weights.take(rows), self.hamming.codes(rows), self._directions.take(rows))
+
+    def own_terms(self, terms: Ints, new_terms: Hashes) -> Ints:
+        """Terms numbered as in `Bags`, by their numbers here, or -1 if no live document holds them."""
+        new = self._new_terms.find(new_terms) if len(new_terms) else terms[:0]
+        return _renumber(terms, len(self.model.vocabulary), new, self.frequencies)
+
+    def term_hashes(self, terms: Ints) -> Hashes:
+        return self.model.vocabulary.hashes_of(terms, self._new_terms.keys)
+
+    def text_query(self, text: str) -> Query:
+        weights, codes, direction = Encoded.of(self.model, [text])
+        terms = self.own_terms(weights.terms, weights.new_terms)
+        held = terms >= 0
+        return Query(terms[held], weights.values[held], float(len(terms)), codes[0], direction)
+
+    def row_query(self, row: int) -> Query:
+        first, last = self._offsets[row : row + 2].tolist()
+        direction = Directions(self._directions.rows[row : row + 1], self._directions.scales[row : row + 1])
+        code = self.hamming.codes([row])[0]
+        return Query(self._terms[first:last], self._weights[first:last], float(last - first), code, direction)
+
+    def cosines(self, query: Query, rows: Ints) -> tuple[Floats, Floats]:
+        """The query's cosine with each row, by term weights and by reflected vectors."""
+        documents = self._offsets, self._terms, self._weights, *self._directions
+        direction = query.direction.rows[0], float(query.direction.scales[0])
+        return cosines(rows, *documents, query.terms, query.weights, *direction, borrowed_zeros(len(self.frequencies)))
+
+    def search(
+        self, query: Query, k: int, mask: Bools | None = None, *, exact: bool = False, depth: int = 0
+    ) -> tuple[Floats, Ints]:
+        """The scores and rows of the best `k` among those that `mask` allows.
+
+        Candidates are chosen for `max(k, depth)` hits, so calls with one `depth` rank one pool.
+        """
+        rows = np.zeros(0, np.int64) if query.is_void else self._candidates(query, max(k, depth), mask, exact)
+        keys = rank_keys(rows, *self.cosines(query, rows), self._offsets, query.length)
+        keys = np.sort(best_keys(keys, k))[::-1]
+        return scores_of(keys), rows_of(keys)
+
+    def rows_with_terms(self, query: Query, count: int, eligible: Bools) -> Ints:
+        """In no order: the live, eligible rows that do best on the query's most telling terms."""
+        return self._postings.best_rows(query.terms, query.weights, eligible, _POSTINGS_PER_CANDIDATE * count, count)
+
+    def _candidates(self, query: Query, k: int, mask: Bools | None, exact: bool) -> Ints:
+        eligible = self.live if mask is None else self.live & mask
+        count = len(self.hamming) if mask is None else np.count_nonzero(eligible)
+        shortlist = _SHORTLIST + 2 * k
+        if exact or count <= 4 * shortlist:
+            return np.flatnonzero(eligible)
+        by_code = self.hamming.search(query.code[None], shortlist, mask)[1][0]
+        by_term = self.rows_with_terms(query, shortlist, eligible)
+        return _distinct(np.concatenate((by_code, by_term)), borrowed_zeros(self.rows))
+
+
+@kernel
+def _renumber(terms: Ints, known: int, new: Ints, frequencies: Ints) -> Ints:
+    own = np.full(len(terms), -1, np.int32)
+    for i in range(len(terms)):
+        if terms[i] < known or new[terms[i] - known] >= 0:
+            term = terms[i] if terms[i] < known else known + new[terms[i] - known]
+            if frequencies[term]:
+                own[i] = term
+    return own
+
+
+@kernel
+def _distinct(rows: Ints, zeros: Floats) -> Ints:
+    count = 0
+    for row in rows:
+        if not zeros[row]:
+            rows[count], zeros[row] = row, 1
+            count += 1
+    for row in rows[:count]:
+        zeros[row] = 0
+    return rows[:count]
