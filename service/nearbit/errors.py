@@ -38,6 +38,14 @@ class UnsupportedMediaType(NearbitError):
     code, status = "unsupported_media_type", 415
 
 
+class Unauthorized(NearbitError):
+    code, status = "unauthorized", 401
+
+
+class Forbidden(NearbitError):
+    code, status = "forbidden", 403
+
+
 class RouteNotFound(NearbitError):
     code, status = "route_not_found", 404
 
@@ -64,6 +72,14 @@ class ModelVersionConflict(NearbitError):
 
 class FitFailed(NearbitError):
     code, status = "fit_failed", 503
+
+
+class Overloaded(NearbitError):
+    code, status = "overloaded", 503
+
+
+class NotReady(NearbitError):
+    code, status = "not_ready", 503
 
 
 class StoreUnavailable(NearbitError):

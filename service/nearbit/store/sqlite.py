@@ -1,0 +1,192 @@
+"""The store in one SQLite file. Any number of processes on one machine may share it."""
+
+import json
+import time
+from collections.abc import Sequence
+from importlib.resources import files
+from itertools import chain
+from pathlib import Path
+from sqlite3 import Connection as Database
+from typing import Any
+
+from nearbit.errors import StoreUnavailable, UnreadableCollection
+from nearbit.store.contract import (
+    PAGE_BYTES,
+    TURN_MILLISECONDS,
+    Address,
+    Batch,
+    Description,
+    Logged,
+    Outcome,
+    Position,
+    Slot,
+    bucket_bounds,
+    number_of,
+)
+from nearbit.store.sqlite_connection import Connection
+
+FILE_NAME = "nearbit.sqlite3"
+_ROWS_PER_STATEMENT, _FEW_DOCUMENTS = 500, 16
+
+
+class SqliteStore:
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
+        # In WAL mode a read never waits, so a short one runs on the event loop: a thread would cost ten times more.
+        self._short_reads, self._long_reads, self._writes = (Connection(directory / FILE_NAME) for _ in range(3))
+
+    async def open(self) -> None:
+        try:
+            self._directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise StoreUnavailable(f"Cannot use {self._directory} as the data directory: {error.strerror}.") from error
+        schema = files(__package__).joinpath("schema.sql").read_text("utf-8")
+        await self._writes.call_in_thread(Database.executescript, f"PRAGMA journal_mode = WAL; {schema}")
+
+    async def close(self) -> None:
+        for connection in (self._short_reads, self._long_reads, self._writes):
+            await connection.close()
+
+    async def ping(self) -> None:
+        self._short_reads.call(_rows, "SELECT 1 FROM collections LIMIT 1")
+
+    async def names(self) -> list[str]:
+        return [name for (name,) in self._short_reads.call(_rows, "SELECT name FROM collections ORDER BY name")]
+
+    async def describe(self, name: str) -> Description | None:
+        query = """SELECT epoch, header, sequence, log.token, entry
+                   FROM collections LEFT JOIN log USING (epoch, sequence) WHERE name = ?"""
+        for epoch, header, sequence, token, entry in self._short_reads.call(_rows, query, name):
+            if entry is None:
+                raise UnreadableCollection(f"The log of '{name}' is missing. Restore the collection or drop it.")
+            return Description(Address(name, epoch), header, Logged(Position(sequence, token), entry))
+        return None
+
+    async def head(self, name: str) -> Position | None:
+        found = self._short_reads.call(_rows, "SELECT sequence, token FROM collections WHERE name = ?", name)
+        return Position(*found[0]) if found else None
+
+    async def commit(self, address: Address, expected: Position | None, batch: Batch, writer: str) -> Outcome:
+        return await self._writes.call_in_thread(_commit, address, expected or Position(0, ""), batch, writer)
+
+    async def drop(self, name: str) -> bool:
+        return await self._writes.call_in_thread(_drop, name)
+
+    async def log(self, address: Address, first: int, limit: int) -> list[Logged]:
+        query = "SELECT sequence, token, entry FROM log WHERE epoch = ? AND sequence >= ? ORDER BY sequence LIMIT ?"
+        found = self._short_reads.call(_rows, query, address.epoch, first, limit)
+        return [Logged(Position(sequence, token), entry) for sequence, token, entry in found]
+
+    async def numbers(self, address: Address) -> list[int]:
+        query = "SELECT json_group_array(number) FROM documents WHERE epoch = ?"
+        [(found,)] = await self._long_reads.call_in_thread(_rows, query, address.epoch)
+        return sorted(json.loads(found))
+
+    async def documents(self, address: Address, numbers: Sequence[int]) -> list[bytes | None]:
+        if len(numbers) <= _FEW_DOCUMENTS:
+            return self._short_reads.call(_documents, address.epoch, numbers)
+        return await self._long_reads.call_in_thread(_documents, address.epoch, numbers)
+
+    async def model_part(self, address: Address, slot: Slot, part: int) -> bytes | None:
+        query = "SELECT bytes FROM models WHERE epoch = ? AND slot = ? AND part = ?"
+        found = await self._long_reads.call_in_thread(_rows, query, address.epoch, slot.key, part)
+        return found[0][0] if found else None
+
+    async def bucket(self, address: Address, slot: Slot, code: bytes) -> list[int]:
+        query = "SELECT member FROM buckets WHERE epoch = ? AND slot = ? AND member BETWEEN ? AND ? ORDER BY member"
+        found = await self._long_reads.call_in_thread(_rows, query, address.epoch, slot.key, *bucket_bounds(code))
+        return [number_of(member) for (member,) in found]
+
+
+def _rows(database: Database, query: str, *parameters: Any) -> list[Any]:
+    return database.execute(query, parameters).fetchall()
+
+
+def _documents(database: Database, epoch: str, numbers: Sequence[int]) -> list[bytes | None]:
+    query = "SELECT record FROM json_each(?) LEFT JOIN documents ON epoch = ? AND number = value"
+    records: list[bytes | None] = []
+    budget = PAGE_BYTES
+    cursor = database.execute(query, (json.dumps(list(numbers)), epoch))
+    for (record,) in cursor:
+        records.append(record)
+        budget -= len(record or b"")
+        if budget <= 0:
+            break
+    cursor.close()
+    return records
+
+
+def _commit(database: Database, address: Address, expected: Position, batch: Batch, writer: str) -> Outcome:
+    (name, epoch), sequence, now = address, expected.sequence + 1, time.time()
+    database.execute("BEGIN IMMEDIATE")
+    found = _rows(database, "SELECT token, turn_writer, turn_given FROM collections WHERE name = ?", name)
+    current, holder, turn_given = found[0] if found else ("", None, 0.0)
+    if current != expected.token:
+        if _rows(database, "SELECT token FROM log WHERE epoch = ? AND sequence = ?", epoch, sequence) == [
+            (batch.token,)
+        ]:
+            return Outcome.COMMITTED
+        if not current or not expected.token:
+            return Outcome.CONFLICT
+    if holder not in (None, writer) and abs(now - turn_given) * 1000 < TURN_MILLISECONDS:
+        return Outcome.WAIT
+    if current != expected.token:
+        _rows(database, "UPDATE collections SET turn_writer = ?, turn_given = ? WHERE name = ?", writer, now, name)
+        return Outcome.CONFLICT
+    if not found:
+        _rows(database, "INSERT INTO collections (name, epoch, header) VALUES (?, ?, ?)", name, epoch, batch.header)
+    _apply(database, epoch, batch)
+    _append(database, address, sequence, batch)
+    return Outcome.COMMITTED
+
+
+def _apply(database: Database, epoch: str, batch: Batch) -> None:
+    slot = batch.slot.key
+    for statement, scope, rows in (
+        ("DELETE FROM documents WHERE epoch = ? AND number IN ({})", [epoch], [*zip(batch.removed_documents)]),
+        ("REPLACE INTO documents SELECT ?, * FROM ({})", [epoch], [*batch.documents.items()]),
+        ("REPLACE INTO models SELECT ?, ?, * FROM ({})", [epoch, slot], [*batch.model_parts.items()]),
+        (
+            "DELETE FROM buckets WHERE epoch = ? AND slot = ? AND member IN ({})",
+            [epoch, slot],
+            [*zip(batch.removed_members)],
+        ),
+        ("REPLACE INTO buckets SELECT ?, ?, * FROM ({})", [epoch, slot], [*zip(batch.members)]),
+    ):
+        _for_rows(database, statement, scope, rows)
+    if batch.dropped_slot:
+        for table in ("models", "buckets"):
+            _rows(database, f"DELETE FROM {table} WHERE epoch = ? AND slot = ?", epoch, batch.dropped_slot.key)
+
+
+def _for_rows(database: Database, statement: str, scope: list[str], rows: Sequence[tuple[Any, ...]]) -> None:
+    """Run a statement on many rows at a time. `executemany` would wait for the GIL after each one."""
+    for first in range(0, len(rows), _ROWS_PER_STATEMENT):
+        some = rows[first : first + _ROWS_PER_STATEMENT]
+        values = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
+        database.execute(statement.format(f"VALUES {values}"), [*scope, *chain.from_iterable(some)])
+
+
+def _append(database: Database, address: Address, sequence: int, batch: Batch) -> None:
+    _rows(database, "INSERT INTO log VALUES (?, ?, ?, ?)", address.epoch, sequence, batch.token, batch.entry)
+    [(log_bytes,)] = _rows(
+        database, "SELECT log_bytes + ? FROM collections WHERE name = ?", len(batch.entry), address.name
+    )
+    while log_bytes > batch.log_limit:
+        query = "SELECT sequence, length(entry) FROM log WHERE epoch = ? ORDER BY sequence LIMIT 1"
+        [(oldest, size)] = _rows(database, query, address.epoch)
+        if oldest == sequence:
+            break
+        _rows(database, "DELETE FROM log WHERE epoch = ? AND sequence = ?", address.epoch, oldest)
+        log_bytes -= size
+    update = "UPDATE collections SET sequence = ?, token = ?, log_bytes = ?, turn_writer = NULL WHERE name = ?"
+    _rows(database, update, sequence, batch.token, log_bytes, address.name)
+
+
+def _drop(database: Database, name: str) -> bool:
+    database.execute("BEGIN IMMEDIATE")
+    found = _rows(database, "SELECT epoch FROM collections WHERE name = ?", name)
+    for (epoch,) in found:
+        for table in ("collections", "log", "documents", "models", "buckets"):
+            _rows(database, f"DELETE FROM {table} WHERE epoch = ?", epoch)
+    return bool(found)
