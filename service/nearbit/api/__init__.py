@@ -1,0 +1,1 @@
+"""The HTTP interface. A handler validates, delegates to the engine, and formats."""

@@ -1,0 +1,1 @@
+"""Collections in memory: write, follow, refit, query."""

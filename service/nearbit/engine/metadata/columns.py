@@ -64,6 +64,14 @@ class Columns:
         self._mark(filter, mask)
         return mask
 
+    def has_values(self, path: str) -> Bools:
+        """Which rows hold a string, number or boolean at `path`, as `values_at` would find."""
+        mask = np.zeros(self._length, np.bool_)
+        for kind, column in self._at(path):
+            if kind not in {*_UNTYPED, Kind.OBJECT}:
+                column.mark_present(mask)
+        return mask
+
     def _mark(self, filter: Filter, mask: Bools) -> None:
         # No part is ever skipped, so that a mistyped operand is refused wherever it stands.
         match filter:

@@ -1,0 +1,87 @@
+"""Read request bodies, refusing one that is too large as soon as that is known."""
+
+import codecs
+import json
+from collections.abc import AsyncIterator
+from typing import Any, TypeVar
+
+from fastapi import Request
+from pydantic import BaseModel, ValidationError
+
+from nearbit.config import Config
+from nearbit.errors import BodyTooLarge, InvalidJson, InvalidRequest, LimitExceeded, NearbitError, UnsupportedMediaType
+from nearbit.requests.base import explained
+
+Body = TypeVar("Body", bound=BaseModel)
+
+JSON, NDJSON = "application/json", "application/x-ndjson"
+
+
+def media_type(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+async def read_json(request: Request, config: Config) -> bytes:
+    """The bytes of a JSON body, or none if there is no body."""
+    declared = request.headers.get("content-length", "")
+    if declared.isdecimal() and int(declared) > config.max_body_bytes:
+        raise too_large("The body", config)
+    chunks, size = [], 0
+    async for chunk in request.stream():
+        size += len(chunk)
+        if size > config.max_body_bytes:
+            raise too_large("The body", config)
+        chunks.append(chunk)
+    if size and media_type(request) != JSON:
+        raise UnsupportedMediaType(
+            f"Add the header 'Content-Type: {JSON}'. For documents, one to a line, it is '{NDJSON}'."
+        )
+    return b"".join(chunks).removeprefix(codecs.BOM_UTF8)
+
+
+async def read_lines(request: Request, longest: int) -> AsyncIterator[list[bytes | None]]:
+    """The body's lines, as they arrive. One that is too long comes as None, and is never held whole."""
+    unfinished: list[bytes] = []
+    size = 0
+    async for chunk in request.stream():
+        *ended, rest = chunk.split(b"\n")
+        if ended:
+            first = b"".join([*unfinished, ended[0]]) if size + len(ended[0]) <= longest else None
+            yield [first, *(line if len(line) <= longest else None for line in ended[1:])]
+            unfinished, size = [], 0
+        size += len(rest)
+        if size <= longest:
+            unfinished.append(rest)
+    yield [b"".join(unfinished) if size <= longest else None]
+
+
+def validated(body: bytes, model: type[Body], config: Config) -> Body:
+    try:
+        return model.model_validate_json(body or b"{}")
+    except ValidationError as error:
+        if error.errors(include_input=False)[0]["type"] != "json_invalid":
+            raise InvalidRequest(explained(error)) from None
+    # The lenient parser reads on past a lone surrogate, and says more exactly what else is wrong.
+    try:
+        model.model_validate(parsed(body, config))
+    except ValidationError as error:
+        raise InvalidRequest(explained(error)) from None
+    raise InvalidRequest(f"The body holds a lone surrogate, or is nested deeper than {config.describe('max_depth')}.")
+
+
+def parsed(text: bytes, config: Config) -> Any:
+    """NaN and lone surrogates get through, so that only the document that holds one is refused."""
+    try:
+        return json.loads(text.decode().removeprefix("\ufeff"))
+    except RecursionError:
+        raise LimitExceeded(f"The JSON is nested past the limit of {config.describe('max_depth')}.") from None
+    except UnicodeDecodeError as error:
+        raise InvalidJson(f"Not UTF-8, at byte {error.start}. JSON must be encoded as UTF-8.") from None
+    except json.JSONDecodeError as error:
+        raise InvalidJson(f"Not valid JSON, at character {error.pos}: {error.msg}.") from None
+    except ValueError:
+        raise InvalidJson("An integer has thousands of digits. Send it as a string.") from None
+
+
+def too_large(subject: str, config: Config) -> NearbitError:
+    return BodyTooLarge(f"{subject} is over the limit of {config.describe('max_body_bytes')} bytes.")

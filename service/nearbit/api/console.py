@@ -1,0 +1,5 @@
+"""Serve the web console."""
+
+from fastapi import APIRouter
+
+router = APIRouter(include_in_schema=False)

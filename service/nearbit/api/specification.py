@@ -1,0 +1,13 @@
+"""Print the OpenAPI specification: `python -m nearbit.api.specification > openapi/openapi.json`."""
+
+import json
+
+from nearbit.api.app import create_app
+
+
+def specification() -> str:
+    return json.dumps(create_app().openapi(), indent=2, ensure_ascii=False) + "\n"
+
+
+if __name__ == "__main__":
+    print(specification(), end="")

@@ -1,0 +1,161 @@
+"""The collections that a process serves: create, load, look up and drop."""
+
+import asyncio
+import logging
+import re
+import time
+from dataclasses import asdict
+
+from msgspec.structs import replace
+
+from nearbit.config import Config
+from nearbit.engine.collection import Collection
+from nearbit.engine.fitter import Fitter
+from nearbit.engine.mirror import not_found
+from nearbit.engine.records import FORMAT, Entry, Header, State, StoredModel, encoded, model_parts, new_token
+from nearbit.engine.replica import load_mirror
+from nearbit.engine.writer import batch_of
+from nearbit.errors import CollectionNotFound, InvalidRequest, SettingsConflict, StoreUnavailable, UnreadableCollection
+from nearbit.requests.collections import CollectionSettings
+from nearbit.results import CollectionInfo, Settings
+from nearbit.store import store_at
+from nearbit.store.contract import Address
+from sketchcore.model.fit import fit_model
+
+logger = logging.getLogger(__name__)
+
+NAME_PATTERN = "[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}"
+_TICK_SECONDS = 0.2
+
+
+class Catalog:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.store = store_at(config.store_location)
+        self.loaded = False  # every collection that was there at the start
+        self._fitter = Fitter(config.store_location)
+        self._collections: dict[str, Collection] = {}
+        self._loading: dict[str, asyncio.Task[Collection]] = {}
+        self._tasks: list[asyncio.Task[None]] = []
+
+    async def open(self) -> None:
+        await self.store.open()
+        self._tasks = [asyncio.create_task(self._load_all()), asyncio.create_task(self._keep_up())]
+
+    async def close(self) -> None:
+        tasks = [*self._tasks, *self._loading.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, *(each.close() for each in self._collections.values()), return_exceptions=True)
+        await self._fitter.close()
+        await self.store.close()
+
+    async def get(self, name: str) -> Collection:
+        """The collection, with every write that was acknowledged before this call."""
+        collection = self._collections.get(name)
+        if collection is None or collection.dropped:
+            collection = await self._load(name)
+        await collection.replica.sync()
+        return collection
+
+    async def get_or_stale(self, name: str) -> tuple[Collection, bool]:
+        """As `get`, but what is in memory will do while the store is unreachable. Says whether it had to."""
+        try:
+            return await self.get(name), False
+        except StoreUnavailable:
+            if name not in self._collections or self._collections[name].dropped:
+                raise
+            return self._collections[name], True
+
+    async def get_or_create(self, name: str, settings: CollectionSettings | None = None) -> Collection:
+        """Any setting that is given must match an existing collection's."""
+        try:
+            collection = await self.get(name)
+        except CollectionNotFound:
+            await self._create(name, settings or CollectionSettings())
+            collection = await self.get(name)
+        existing = asdict(collection.replica.serving.settings)
+        for setting, value in settings.model_dump(exclude_unset=True).items() if settings else ():
+            if existing[setting] != value:
+                raise SettingsConflict(
+                    f"'{name}' already has {setting}={existing[setting]!r}. Use another name, or drop it first."
+                )
+        return collection
+
+    async def describe_all(self) -> list[CollectionInfo]:
+        """One that cannot be read is left out; asking for it by name says why."""
+        infos = []
+        for name in await self.store.names():
+            try:
+                infos.append(await (await self.get(name)).info())
+            except (CollectionNotFound, UnreadableCollection):
+                continue
+        return infos
+
+    async def drop(self, name: str) -> None:
+        if not await self.store.drop(checked_name(name)):
+            raise not_found(name)
+        if collection := self._collections.get(name):
+            collection.dropped = True
+
+    async def _create(self, name: str, settings: CollectionSettings) -> None:
+        """If another request creates it first, that one stands."""
+        parts = model_parts(await asyncio.to_thread(lambda: fit_model([], settings.for_model()).to_bytes()))
+        model = replace(StoredModel.begun(version=0, documents=0), parts=len(parts), fitted_at=int(time.time()))
+        header = encoded(Header(FORMAT, Settings(**settings.model_dump())))
+        batch = batch_of(Entry(FORMAT, State(model)), 0, header=header, model_parts=dict(enumerate(parts)))
+        await self.store.commit(Address(name, new_token()), None, batch, writer="")
+
+    async def _load(self, name: str) -> Collection:
+        # Asked apart from the shared load, which may have begun before the collection was created.
+        if await self.store.head(checked_name(name)) is None:
+            raise not_found(name)
+        collection = self._collections.get(name)
+        if collection and not collection.dropped:
+            return collection
+        if name not in self._loading:
+            self._loading[name] = asyncio.create_task(self._load_once(name))
+        return await asyncio.shield(self._loading[name])
+
+    async def _load_once(self, name: str) -> Collection:
+        try:
+            await self._forget(name)
+            collection = Collection(self.store, await load_mirror(self.store, name), self._fitter, self.config)
+            self._collections[name] = collection
+            return collection
+        finally:
+            del self._loading[name]
+
+    async def _forget(self, name: str) -> None:
+        if collection := self._collections.pop(name, None):
+            await collection.close()
+
+    async def _load_all(self) -> None:
+        while not self.loaded:
+            try:
+                for name in await self.store.names():
+                    try:
+                        await self.get(name)
+                    except (CollectionNotFound, UnreadableCollection) as error:
+                        logger.error("Could not load '%s': %s", name, error)
+                self.loaded = True
+            except StoreUnavailable as error:
+                logger.warning("%s", error)
+                await asyncio.sleep(1)
+
+    async def _keep_up(self) -> None:
+        while True:
+            await asyncio.sleep(_TICK_SECONDS)
+            for name, collection in list(self._collections.items()):
+                if not collection.dropped:
+                    collection.tick()
+                elif self._collections.get(name) is collection:
+                    await self._forget(name)
+
+
+def checked_name(name: str) -> str:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise InvalidRequest(
+            "A collection's name is 1 to 128 ASCII letters, digits, '_', '-' and '.', and cannot start with '-' or '.'."
+        )
+    return name

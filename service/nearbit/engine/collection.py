@@ -1,0 +1,120 @@
+"""A loaded collection: its replica, its writer, and the upkeep that they need."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from msgspec.structs import replace
+
+from nearbit.config import Config
+from nearbit.engine.adding import Adder
+from nearbit.engine.editing import delete
+from nearbit.engine.fitter import Fitter
+from nearbit.engine.index import Index
+from nearbit.engine.mirror import Mirror
+from nearbit.engine.refit import Refit, state_change
+from nearbit.engine.refit_policy import RefitPolicy, has_open_request
+from nearbit.engine.replica import Replica
+from nearbit.engine.writer import Change, Writer
+from nearbit.errors import CollectionNotFound, FitFailed, NearbitError
+from nearbit.results import CollectionInfo, ModelStatus
+from nearbit.store.contract import Store
+
+logger = logging.getLogger(__name__)
+
+# Queries check the head themselves. These keep an idle process near it, so that it has little to catch up on.
+_ACTIVE_SECONDS, _IDLE_SYNC_SECONDS, _FIT_POLL_SECONDS = 30, 10, 0.02
+_RETRY_SECONDS, _QUICK_COUNT = 2, 2000
+
+
+class Collection:
+    def __init__(self, store: Store, loaded: Mirror, fitter: Fitter, config: Config) -> None:
+        self.store, self.config, self.name = store, config, loaded.address.name
+        self.replica = Replica(store, loaded)
+        self.writer = Writer(self.replica)
+        self.adder = Adder(self.replica, self.writer)
+        self.dropped = False
+        self._fitter = fitter
+        self._policy = RefitPolicy(loaded, config)
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._seen, self._active_until, self._tidied_at = loaded.position, 0.0, 0.0
+
+    async def info(self) -> CollectionInfo:
+        mirror = self.replica.serving
+        fitting = bool(mirror.state.staged) or has_open_request(mirror.state) or not mirror.has_current_model
+        fitting = fitting or self._policy.is_due(mirror)
+
+        def describe(index: Index) -> CollectionInfo:
+            model = ModelStatus(index.version, index.model.documents, len(index.model.vocabulary), fitting)
+            return CollectionInfo(self.name, len(index), index.bucket_count(), mirror.settings, model)
+
+        return await mirror.read(describe, slow=len(mirror.index) > _QUICK_COUNT)
+
+    async def fit(self, wait: bool) -> None:
+        """The request goes in the log, so whichever process is free takes it up, even after a restart."""
+        request = 0
+
+        async def plan(mirror: Mirror) -> Change:
+            nonlocal request
+            request = mirror.state.fit_requests + 1
+            return state_change(mirror, replace(mirror.state, fit_requests=request))
+
+        await self.writer.transact(plan)
+        self.tick()
+        while wait and self.replica.serving.index.stored_model.fit_requests < request:
+            state = self.replica.serving.state
+            if state.model.fit_requests < request and not has_open_request(state):
+                raise FitFailed("The fit failed, and the old model still serves. The server's log says why.")
+            await asyncio.sleep(_FIT_POLL_SECONDS)
+            await self.replica.sync()
+
+    def tick(self) -> None:
+        """Start whatever upkeep is due. This is called several times a second, and is cheap when none is."""
+        mirror, now = self.replica.serving, time.monotonic()
+        if mirror.position != self._seen or mirror.state.staged or not mirror.has_current_model:
+            self._seen, self._active_until = mirror.position, now + _ACTIVE_SECONDS
+        expiring = mirror.index.expired or mirror.index.next_deadline <= time.time()
+        if now < self._active_until or now > self._tidied_at + _IDLE_SYNC_SECONDS or expiring:
+            self._start("upkeep", self._tidy)
+        if self._policy.is_due(mirror):
+            self._start("refit", self._refit)
+
+    async def close(self) -> None:
+        for task in self._tasks.values():
+            task.cancel()
+        await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+        self.replica.close()
+
+    def _start(self, job: str, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        if job not in self._tasks or self._tasks[job].done():
+            self._tasks[job] = asyncio.create_task(self._logging_failure(job, work))
+
+    async def _logging_failure(self, job: str, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        try:
+            await work()
+        except CollectionNotFound:
+            self.dropped = True
+        except Exception as error:
+            logger.warning(
+                "The %s of '%s' failed: %s", job, self.name, error, exc_info=not isinstance(error, NearbitError)
+            )
+            await asyncio.sleep(_RETRY_SECONDS)
+
+    async def _tidy(self) -> None:
+        self._tidied_at = time.monotonic()
+        await self.replica.sync()
+        expired = await self.replica.serving.read(lambda index: index.numbers[list(index.expired)].tolist())
+        await delete(self.writer, expired, Index.rows_numbered)
+        if self.replica.serving.index.is_wasteful:
+            await self.replica.serving.compact()
+
+    async def _refit(self) -> None:
+        refit = Refit(self.replica, self.writer, self._fitter, self.config.lease_seconds)
+        try:
+            await refit.run(lambda: self._policy.is_due(self.replica.serving))
+        except Exception:
+            self._policy.record(succeeded=False)
+            raise
+        self._policy.record(succeeded=True)

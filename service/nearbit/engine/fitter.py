@@ -1,0 +1,118 @@
+"""The child process that fits models, so that a fit neither holds the server's GIL nor leaves its memory behind.
+
+The parent writes one JSON line for each job. The child reads the texts from the store and writes back the model's
+length on a line, then the model.
+"""
+
+import asyncio
+import os
+import queue
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict
+
+import msgspec
+
+from nearbit.engine.loading import PAGE_DOCUMENTS, read_page
+from nearbit.errors import FitFailed
+from nearbit.results import Settings
+from nearbit.store import store_at
+from nearbit.store.contract import Address
+from sketchcore.model.fit import fit_model
+from sketchcore.model.settings import ModelSettings
+
+# Starting takes a second, so the child stays for the next fit, though not for long.
+_IDLE_SECONDS = 10
+_NICENESS = 5
+
+
+class Job(msgspec.Struct):
+    store_location: str  # may hold a password, so it goes through the pipe and not the command line
+    address: Address
+    settings: Settings
+
+
+class Fitter:
+    def __init__(self, store_location: str) -> None:
+        self.turn = asyncio.Lock()  # held for the whole of a refit: one at a time in a process
+        self._store_location = store_location
+        self._child: asyncio.subprocess.Process | None = None
+        self._dismissal: asyncio.TimerHandle | None = None
+
+    async def fit(self, address: Address, settings: Settings) -> tuple[bytes, int]:
+        """The stored form of a model of the collection's texts, and how many there were."""
+        if self._dismissal:
+            self._dismissal.cancel()
+        try:
+            if self._child is None or self._child.returncode is not None:
+                pipe = asyncio.subprocess.PIPE
+                self._child = await asyncio.create_subprocess_exec(
+                    sys.executable, "-P", "-m", __name__, stdin=pipe, stdout=pipe
+                )
+            assert self._child.stdin
+            assert self._child.stdout
+            self._child.stdin.write(msgspec.json.encode(Job(self._store_location, address, settings)) + b"\n")
+            length, documents = map(int, (await self._child.stdout.readuntil()).split())
+            model = await self._child.stdout.readexactly(length)
+        except (asyncio.IncompleteReadError, OSError) as error:
+            await self.close()
+            raise FitFailed("The process that fits models stopped. The server's log may say why.") from error
+        except asyncio.CancelledError:
+            await self.close()
+            raise
+        self._dismissal = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._dismiss)
+        return model, documents
+
+    async def close(self) -> None:
+        if child := self._dismiss():
+            await child.wait()
+
+    def _dismiss(self) -> asyncio.subprocess.Process | None:
+        child, self._child = self._child, None
+        if child:
+            with suppress(ProcessLookupError):
+                child.kill()
+        return child
+
+
+def _texts(job: Job) -> Iterator[str]:
+    store = store_at(job.store_location)
+    with asyncio.Runner() as runner:
+        try:
+            numbers, done = runner.run(store.numbers(job.address)), 0
+            while done < len(numbers):
+                page = runner.run(read_page(store, job.address, numbers[done : done + PAGE_DOCUMENTS]))
+                done += page.covered
+                yield from (document.text for document in page.documents.values())
+        finally:
+            runner.run(store.close())
+
+
+def _serve_jobs() -> None:
+    jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+
+    def listen() -> None:
+        with open(0, "rb", closefd=False) as lines:
+            for line in lines:
+                jobs.put(line)
+        os._exit(0)  # the parent has gone, perhaps by kill -9
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole process group; the parent decides
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS)
+    threading.Thread(target=listen, daemon=True).start()
+    while True:
+        job = msgspec.json.decode(jobs.get(), type=Job)
+        options = {name: value for name, value in asdict(job.settings).items() if name != "auto_fit"}
+        model = fit_model(_texts(job), ModelSettings(**options))
+        stored = model.to_bytes()
+        sys.stdout.buffer.writelines([b"%d %d\n" % (len(stored), model.documents), stored])
+        sys.stdout.buffer.flush()
+        del model, stored
+
+
+if __name__ == "__main__":
+    _serve_jobs()

@@ -1,0 +1,85 @@
+"""One request's documents, from parsed JSON to the store. A bad one fails alone."""
+
+import asyncio
+from typing import Any
+
+from nearbit.engine.adding import fills_a_commit
+from nearbit.engine.catalog import Catalog, checked_name
+from nearbit.engine.intake import Arrival, admitted
+from nearbit.errors import CollectionNotFound, NearbitError
+from nearbit.results import AddResult, FailedDocument, Problem
+
+
+class Ingest:
+    """Call `take` for each document, `flush` whenever it `is_full`, and then `finish`."""
+
+    def __init__(self, catalog: Catalog, name: str) -> None:
+        self._catalog, self._name = catalog, checked_name(name)
+        self._result = AddResult(added=0, updated=0, skipped=0, failed=0, ids=[], duplicates=[], errors=[])
+        self._arrivals: list[Arrival] = []
+        self._size = 0
+        self._commit: asyncio.Task[None] | None = None
+
+    def __len__(self) -> int:
+        return len(self._result.ids)
+
+    @property
+    def is_full(self) -> bool:
+        return fills_a_commit(len(self._arrivals), self._size)
+
+    def take(self, sent: Any, place: str = "") -> None:
+        """`place` begins the message if the document is refused."""
+        try:
+            arrival = admitted(sent, self._catalog.config)
+        except NearbitError as error:
+            self.refuse(error, place)
+            return
+        self._arrivals.append(arrival)
+        self._size += len(arrival.record)
+        self._result.ids.append(arrival.document.id)
+
+    def refuse(self, error: NearbitError, place: str = "") -> None:
+        self._result.errors.append(FailedDocument(len(self), error.code, f"{place}{error}"))
+        self._result.failed += 1
+        self._result.ids.append(None)
+
+    async def flush(self) -> None:
+        """Start to commit what has been taken. The next documents can be read meanwhile."""
+        await self.settle()
+        if self._arrivals:
+            self._commit = asyncio.create_task(self._store(self._arrivals))
+            self._arrivals, self._size = [], 0
+
+    async def settle(self) -> None:
+        """Wait for the commit under way."""
+        commit, self._commit = self._commit, None
+        if commit:
+            await commit
+
+    async def finish(self) -> AddResult:
+        await self.settle()
+        result = self._result
+        if self._arrivals:
+            await self._store(self._arrivals)
+        elif result.failed and result.failed == len(self):
+            first = result.errors[0]
+            result.error = Problem(first.code, f"No document was stored. The first failed with: {first.message}")
+        elif not len(self):
+            await self._catalog.get_or_create(self._name)
+        return result
+
+    async def _store(self, arrivals: list[Arrival]) -> None:
+        try:
+            is_new = await self._add(arrivals)
+        except NearbitError as error:
+            if stored := self._result.added + self._result.updated:
+                raise type(error)(f"{error} The first {stored} were stored, and sending all again is safe.") from error
+            raise
+        self._result.added += sum(is_new)
+        self._result.updated += len(is_new) - sum(is_new)
+
+    async def _add(self, arrivals: list[Arrival]) -> list[bool]:
+        try:
+            return await (await self._catalog.get_or_create(self._name)).adder.add(arrivals)
+        except CollectionNotFound:  # dropped in mid-write, so this write comes after and creates it anew
+            return await (await self._catalog.get_or_create(self._name)).adder.add(arrivals)

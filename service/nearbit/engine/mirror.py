@@ -1,0 +1,142 @@
+"""An index that follows a collection's log."""
+
+import asyncio
+import time
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Callable
+from itertools import islice
+from typing import TypeVar
+
+from nearbit.engine.concurrency import Gate, run
+from nearbit.engine.index import Index
+from nearbit.engine.loading import PAGE_DOCUMENTS, is_bulky, read_model, read_page
+from nearbit.engine.records import Entry, Header, State, StoredModel, decoded
+from nearbit.errors import CollectionNotFound
+from nearbit.store.contract import Description, Position, Store
+from sketchcore.search.searcher import Encoded
+
+Result = TypeVar("Result")
+
+_LOG_PAGE = 256
+_NOWHERE = Position(0, "")
+# During a long catch-up the log is read this often, before it can be trimmed past the mirror's position.
+_LOG_SECONDS = 1.0
+
+
+class LostPosition(Exception):
+    """The log no longer holds this position: it was trimmed, flushed, failed over, or dropped and made anew."""
+
+
+def not_found(name: str) -> CollectionNotFound:
+    return CollectionNotFound(f"There is no collection named '{name}'. Add a document to it, or create it with PUT.")
+
+
+class Mirror:
+    """`position` and `state` are as far as the log has been read. The index has all of that once `caught_up`."""
+
+    def __init__(self, store: Store, description: Description, header: Header, state: State, index: Index) -> None:
+        self._store = store
+        self.address, self.position = description.address, description.newest.position
+        self.settings, self.state, self.index = header.settings, state, index
+        self.advancing = asyncio.Lock()  # held by whoever moves the position or renumbers the rows
+        self.caught_up = True
+        self._gate = Gate()
+        self._added: deque[int] = deque()
+        self._patched: set[int] = set()
+        self._removed: set[int] = set()
+
+    @classmethod
+    async def load(cls, store: Store, name: str, stored_model: StoredModel | None = None) -> "Mirror":
+        """Note the head, read the documents, then replay the log from that head. By default under the current model."""
+        description = await store.describe(name)
+        if description is None:
+            raise not_found(name)
+        header, state = decoded(description.header, Header), decoded(description.newest.entry, Entry).state
+        stored_model = stored_model or state.model
+        model = await read_model(store, description.address, stored_model)
+        if model is None:
+            raise LostPosition
+        mirror = cls(store, description, header, state, Index(model, stored_model))
+        numbers = await store.numbers(description.address)
+        mirror._added.extend(islice(numbers, bisect_left(numbers, state.next_number)))
+        del numbers
+        await mirror.follow()
+        return mirror
+
+    @property
+    def has_current_model(self) -> bool:
+        return self.index.stored_model.key == self.state.model.key
+
+    async def read(self, work: Callable[[Index], Result], *, slow: bool = False) -> Result:
+        """Rows mean nothing outside `work`, unless `advancing` is held."""
+        if self.index.next_deadline <= time.time():
+            await self._change(lambda: self.index.expire(time.time()), slow=True)
+        return await self._gate.read(lambda: work(self.index), slow=slow)
+
+    async def advance(self, position: Position, state: State, apply: Callable[[Index], None], *, slow: bool) -> None:
+        """Take a commit that this process made while holding `advancing`, without reading it back."""
+        await self._change(lambda: apply(self.index), slow=slow)
+        self.position, self.state = position, state
+
+    async def follow(self) -> None:
+        """Apply every entry that was in the log when this was called. After a failure it can be called again."""
+        async with self.advancing:
+            self.caught_up = False
+            log_read = await self._read_log()
+            while self._added or self._patched:
+                # A missing document was deleted or replaced since the log was read. Reading on finds its successor.
+                if not await self._fetch_page() or time.monotonic() - log_read > _LOG_SECONDS:
+                    log_read = await self._read_log()
+            # Removals come last, so that a query never falls between a document and its replacement.
+            if removed := self._removed:
+                await self._change(
+                    lambda: self.index.remove(self.index.rows_numbered(removed)), slow=is_bulky(len(removed))
+                )
+            self._removed, self.caught_up = set(), True
+
+    async def compact(self) -> None:
+        async with self.advancing:
+            self.index = await self.read(Index.compacted, slow=True)
+
+    async def _change(self, work: Callable[[], None], *, slow: bool) -> None:
+        try:
+            await self._gate.write(work, slow=slow)
+        except Exception:
+            self.position = _NOWHERE  # the index may be half changed, say for want of memory, so it must be reloaded
+            raise
+
+    async def _read_log(self) -> float:
+        while True:
+            logged = await self._store.log(self.address, self.position.sequence, _LOG_PAGE)
+            if not logged or logged[0].position != self.position:
+                raise LostPosition
+            for position, stored in logged[1:]:
+                entry = decoded(stored, Entry)
+                self._added.extend(range(self.state.next_number, entry.state.next_number))
+                self._patched.update(entry.patched)
+                self._removed.update(entry.removed)
+                self.position, self.state = position, entry.state
+            if len(logged) < _LOG_PAGE:
+                return time.monotonic()
+
+    async def _fetch_page(self) -> bool:
+        """Apply some of the added documents, or else of the patched. Says whether all were accounted for."""
+        adding = bool(self._added)
+        numbers = list(islice(self._added or self._patched, PAGE_DOCUMENTS))
+        covered, found, bulky = await read_page(self._store, self.address, numbers)
+        if adding:
+            texts = [document.text for document in found.values()]
+            encoded = await run(Encoded.of, self.index.model, texts, slow=bulky)
+            await self._change(lambda: self.index.add([*found], [*found.values()], encoded), slow=bulky)
+            for _ in range(covered):
+                self._added.popleft()
+        else:
+
+            def patch() -> None:
+                for row in self.index.rows_numbered(found).tolist():
+                    self.index.set_metadata(row, found[int(self.index.numbers[row])].metadata)
+
+            await self._change(patch, slow=bulky)
+            self._patched.difference_update(numbers[:covered])
+        return all(number in found or number in self._removed for number in numbers[:covered])

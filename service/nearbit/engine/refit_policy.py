@@ -1,0 +1,60 @@
+"""When to refit. Each process watches the same log, and the first to begin holds the lease."""
+
+import time
+
+from nearbit.config import Config
+from nearbit.engine.mirror import Mirror
+from nearbit.engine.records import State
+from sketchcore.model.fit import MIN_DOCUMENTS_TO_LEARN
+from sketchcore.text.languages import TEXT_RULES
+
+_QUIET_SHARE = 0.1
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 5, 3600
+
+
+class Stillness:
+    """How long a counter has kept its value, by this process's own clock, so that no two clocks need agree."""
+
+    def __init__(self) -> None:
+        self._value: int | None = None
+        self._since = 0.0
+
+    def seconds(self, value: int) -> float:
+        if value != self._value:
+            self._value, self._since = value, time.monotonic()
+        return time.monotonic() - self._since
+
+
+def has_open_request(state: State) -> bool:
+    return state.fit_requests > max(state.model.fit_requests, state.failed_fit_requests)
+
+
+class RefitPolicy:
+    def __init__(self, loaded: Mirror, config: Config) -> None:
+        self._config = config
+        self._writes, self._heartbeats = Stillness(), Stillness()
+        self._pause, self._paused_until = _FIRST_PAUSE_SECONDS, 0.0
+        # Judged once, on loading: in a rolling upgrade old and new processes would otherwise refit in turns for ever.
+        self._foreign_model = loaded.state.model.key if loaded.index.model.text_rules != TEXT_RULES else None
+
+    def is_due(self, mirror: Mirror) -> bool:
+        state, model = mirror.state, mirror.state.model
+        quiet, silent = self._writes.seconds(state.writes), self._heartbeats.seconds(state.heartbeats)
+        if state.staged:
+            return silent > self._config.lease_seconds
+        if has_open_request(state):
+            return True
+        if time.monotonic() < self._paused_until:
+            return False
+        if model.key == self._foreign_model:
+            return True
+        if not mirror.settings.auto_fit or max(len(mirror.index), model.documents) < MIN_DOCUMENTS_TO_LEARN:
+            return False
+        # A fit costs time in proportion to the collection, and so do these counts: the cost per write is constant.
+        changed, size = state.writes - model.writes, max(model.documents, 1)
+        return changed >= size or (changed >= size * _QUIET_SHARE and quiet >= self._config.quiet_seconds)
+
+    def record(self, succeeded: bool) -> None:
+        """A fit that fails, say for want of memory, would fail again at once."""
+        self._paused_until = 0 if succeeded else time.monotonic() + self._pause
+        self._pause = _FIRST_PAUSE_SECONDS if succeeded else min(2 * self._pause, _LONGEST_PAUSE_SECONDS)

@@ -1,0 +1,102 @@
+"""`search`: candidates from codes and postings, rescored."""
+
+import asyncio
+import time
+
+import numpy as np
+
+from nearbit.config import Config
+from nearbit.engine.collection import Collection
+from nearbit.engine.index import Index
+from nearbit.engine.metadata import Filter
+from nearbit.engine.reading import documents_by_id
+from nearbit.engine.selecting import is_slow, mask_of, parsed_filter, query_of
+from nearbit.errors import InvalidRequest
+from nearbit.requests.queries import Item, SearchRequest, SimilarTermsRequest
+from nearbit.results import Hit, SearchResult, SharedTerm, SimilarTerm, SimilarTerms
+from sketchcore.search.explaining import contributions, words_by_term
+from sketchcore.search.query import Query, blend
+from sketchcore.search.similar_terms import similar_terms
+from sketchcore.text.vocabulary import Vocabulary
+
+DECIMALS = 6  # as far as float32 weights reach
+
+Explanation = dict[int, float]
+
+
+async def search(collection: Collection, stale: bool, request: SearchRequest) -> SearchResult:
+    started = time.perf_counter()
+    config, mirror = collection.config, collection.replica.serving
+    config.require("max_k", (request.offset or 0) + request.k, "offset + k" if request.offset else "k")
+    config.require("max_queries", len(request.like or ()) + len(request.unlike), "The number of items")
+    filter = parsed_filter(request.filter, config)
+    slow = request.exact or request.explain or request.offset is not None or request.like is not None
+    slow = slow or is_slow(mirror.index, request.k, request.text, filter)
+    hits, explanations = await mirror.read(lambda index: _hits(index, request, filter, config), slow=slow)
+    if request.include_text or request.explain:
+        hits = await _with_texts(collection, request, hits, explanations, mirror.index.model.vocabulary)
+    return SearchResult(hits, mirror.index.version, round((time.perf_counter() - started) * 1000, 3), stale)
+
+
+async def terms_like(collection: Collection, stale: bool, request: SimilarTermsRequest) -> SimilarTerms:
+    collection.config.require("max_k", request.k, "k")
+    mirror = collection.replica.serving
+    found = await mirror.read(lambda index: similar_terms(index.searcher, request.term, request.k), slow=True)
+    return SimilarTerms([SimilarTerm(term, round(score, DECIMALS)) for term, score in found], stale)
+
+
+def _hits(
+    index: Index, request: SearchRequest, filter: Filter | None, config: Config
+) -> tuple[list[Hit], dict[str, Explanation]]:
+    if request.like is None:
+        query, left_out = query_of(index, request.text, request.id, config), [request.id]
+    else:
+        query = blend(*([_item_query(index, item, config) for item in side] for side in (request.like, request.unlike)))
+        left_out = [item.id for item in (*request.like, *request.unlike)]
+    searcher, first = index.searcher, request.offset or 0
+    depth = 0 if request.offset is None else config.max_k
+    mask = mask_of(index, filter, left_out)
+    scores, rows = searcher.search(query, first + request.k, mask, exact=request.exact, depth=depth)
+    scores = scores[first:].round(DECIMALS)
+    end = np.count_nonzero(scores >= request.min_score) if request.min_score else len(scores)
+    rows = rows[first : first + end]
+    found = [*zip(rows.tolist(), scores.tolist(), searcher.hamming.distances(query.code, rows).tolist(), strict=False)]
+    hits = [Hit(index.ids[row], score, distance, index.metadata[row]) for row, score, distance in found]
+    if not request.explain:
+        return hits, {}
+    return hits, {index.ids[row]: contributions(searcher, query, row, score) for row, score, _ in found}
+
+
+def _item_query(index: Index, item: Item, config: Config) -> Query:
+    if item.pair is not None:
+        raise InvalidRequest("like and unlike take texts, ids and vectors, not pairs.")
+    if item.vector is None:
+        return query_of(index, item.text, item.id, config)
+    if len(item.vector) != index.model.settings.bits:
+        raise InvalidRequest(f"A vector of this collection has {index.model.settings.bits} numbers.")
+    return Query.of_vector(np.array(item.vector))
+
+
+async def _with_texts(
+    collection: Collection,
+    request: SearchRequest,
+    hits: list[Hit],
+    explanations: dict[str, Explanation],
+    vocabulary: Vocabulary,
+) -> list[Hit]:
+    """Texts are in the store. A hit that has been deleted since it was ranked drops out."""
+    documents = await documents_by_id(collection, [hit.id for hit in hits])
+    hits = [hit for hit in hits if hit.id in documents]
+
+    def explain() -> None:
+        for hit in hits:
+            words = words_by_term(vocabulary, documents[hit.id].text)
+            shared = ((words[term], added) for term, added in explanations[hit.id].items() if term in words)
+            hit.terms = [SharedTerm(spelt[0], round(added, DECIMALS), spelt) for spelt, added in shared]
+
+    if request.explain:
+        await asyncio.to_thread(explain)
+    if request.include_text:
+        for hit in hits:
+            hit.text = documents[hit.id].text
+    return hits

@@ -1,0 +1,55 @@
+"""Turn the parts that queries share (a text, an id, a code, a filter) into what an index works with."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from nearbit.config import Config
+from nearbit.engine.index import Index
+from nearbit.engine.intake import check_text
+from nearbit.engine.metadata import Filter, parse_filter
+from nearbit.errors import InvalidRequest
+from sketchcore.arrays import Bools, Bytes
+from sketchcore.search.query import Query
+
+# Within all of these, a query takes about a millisecond at most.
+_QUICK_K, _QUICK_CHARACTERS, _QUICK_ROWS, _QUICK_FILTERED_ROWS = 100, 20_000, 2_000_000, 100_000
+
+
+def is_slow(index: Index, k: int, text: str | None, filter: Filter | None) -> bool:
+    most_rows = _QUICK_ROWS if filter is None else _QUICK_FILTERED_ROWS
+    return k > _QUICK_K or len(text or "") > _QUICK_CHARACTERS or len(index.ids) > most_rows
+
+
+def parsed_filter(filter: dict[str, Any] | None, config: Config) -> Filter | None:
+    return parse_filter(filter, max_depth=config.max_depth, max_terms=config.max_filter_terms) if filter else None
+
+
+def required_filter(filter: dict[str, Any], config: Config) -> Filter:
+    """For a delete, where an empty filter or operand is more likely a slip than a wish to match everything."""
+    return parse_filter(filter, max_depth=config.max_depth, max_terms=config.max_filter_terms, refuse_empty=True)
+
+
+def mask_of(index: Index, filter: Filter | None, left_out: Iterable[str | None] = ()) -> Bools | None:
+    """Which rows pass the filter and have none of these ids, or None if all do."""
+    rows = [index.row(document_id) for document_id in left_out if document_id is not None]
+    if filter is None and not rows:
+        return None
+    mask = np.ones(len(index.ids), np.bool_) if filter is None else index.columns.mask(filter)
+    mask[rows] = False
+    return mask
+
+
+def query_of(index: Index, text: str | None, document_id: str | None, config: Config) -> Query:
+    if document_id is not None:
+        return index.searcher.row_query(index.row(document_id))
+    check_text(text or "", config)
+    return index.searcher.text_query(text or "")
+
+
+def parsed_code(code: str, bits: int) -> Bytes:
+    if len(code) != bits // 4 or not re.fullmatch("[0-9a-fA-F]*", code):
+        raise InvalidRequest(f"A code of this collection is {bits // 4} hexadecimal digits.")
+    return np.frombuffer(bytearray.fromhex(code), np.uint8)

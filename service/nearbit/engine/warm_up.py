@@ -1,0 +1,34 @@
+"""Compile or load every kernel before the first request, which would otherwise hold up the event loop for seconds."""
+
+import numpy as np
+
+from nearbit.engine.index import Index
+from nearbit.engine.metadata import parse_filter
+from nearbit.engine.records import StoredDocument, StoredModel
+from sketchcore.model.fit import fit_model
+from sketchcore.model.model import Model
+from sketchcore.model.settings import ModelSettings
+from sketchcore.search.explaining import contributions
+from sketchcore.search.query import blend
+from sketchcore.search.searcher import Encoded
+
+_DOCUMENTS = 600  # enough that a search chooses candidates
+
+
+def warm_up() -> None:
+    model = Model.from_bytes(fit_model([], ModelSettings()).to_bytes())
+    index = Index(model, StoredModel.begun(version=0, documents=0))
+    documents = [
+        StoredDocument(str(n), f"the word{n}", {"near": n % 9, "far": n * 999, "real": n / 7})
+        for n in range(_DOCUMENTS)
+    ]
+    index.add(range(_DOCUMENTS), documents, Encoded.of(model, [document.text for document in documents]))
+    index.remove(np.zeros(1, np.int64))
+    searcher = index.searcher
+    query = blend([searcher.text_query("the word1")], [searcher.row_query(2)])
+    lookups = {name: {"$in": [document.metadata[name] for document in documents[:8]]} for name in documents[0].metadata}
+    for mask in (None, ~index.columns.mask(parse_filter(lookups, max_depth=2, max_terms=100))):
+        scores, rows = searcher.search(query, 1, mask)
+        searcher.hamming.ball(query.code, 1, mask)
+    searcher.hamming.distances(query.code, rows)
+    contributions(searcher, query, int(rows[0]), float(scores[0]))

@@ -1,0 +1,61 @@
+"""Requests that write, read and delete documents."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from nearbit.requests.base import Choice, DocumentId, Request, example
+
+_A_CENTURY = 100 * 366 * 86_400
+
+
+class NewDocument(Request):
+    id: DocumentId | None = Field(None, description="Derived from text and metadata if missing.")
+    text: str
+    metadata: dict[str, Any] | None = None
+    ttl: float | None = Field(None, gt=0, le=_A_CENTURY, description="Seconds until the document is deleted.")
+    expires_at: Annotated[datetime, Field(strict=False)] | None = Field(None, description="UTC if it has no offset.")
+
+    @field_validator("expires_at")
+    @classmethod
+    def _in_utc_by_default(cls, moment: datetime | None) -> datetime | None:
+        return moment and moment.replace(tzinfo=moment.tzinfo or UTC)
+
+    @model_validator(mode="after")
+    def _expires_one_way(self) -> Self:
+        if self.ttl is not None and self.expires_at is not None:
+            raise ValueError("give ttl or expires_at, not both")
+        return self
+
+
+class NewDocuments(Request):
+    """The documents stay unchecked here, so that a bad one can fail alone."""
+
+    documents: list[Any]
+
+
+class MetadataPatch(Request):
+    model_config = example({"metadata": {"status": "closed", "assignee": None}})
+
+    metadata: dict[str, Any] = Field(description="Merged into the document's, as in RFC 7386: null removes a key.")
+
+
+class PageOptions(Request):
+    limit: int = Field(100, ge=1)
+    cursor: str | None = Field(None, pattern=r"^[0-9]{0,15}$", description="The `next_cursor` of the page before.")
+
+
+class FetchRequest(Request):
+    model_config = example({"ids": ["t-1", "t-2"]})
+
+    ids: list[DocumentId]
+
+
+class DeleteRequest(Choice):
+    model_config = example({"ids": ["t-1"]}, {"filter": {"status": "closed"}, "dry_run": True})
+    one_of = ("ids", "filter")
+
+    ids: list[DocumentId] | None = None
+    filter: dict[str, Any] | None = None
+    dry_run: bool = Field(False, description="Count, and delete nothing.")

@@ -1,0 +1,1 @@
+"""Real servers and made-up texts for the tests."""
