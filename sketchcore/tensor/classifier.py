@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_or_1d
 
 from sketchcore.arrays import Floats
 from sketchcore.tensor.estimators import SketchEstimator
@@ -89,6 +89,7 @@ class KernelClassifier(ClassifierMixin, SketchEstimator):  # type: ignore[misc]
 
     def _add(self, X: Any, y: Any, classes: Any, weights: Any, *, reset: bool) -> None:
         rows, labels = self._rows(X, reset=reset), column_or_1d(y, warn=True)
+        assert_all_finite(labels, input_name="y")
         check_classification_targets(labels)
         known = unique_labels(labels, *([] if classes is None else [classes]), *([] if reset else [self.classes_]))
         sums = KernelSums[Any](self._feature_map(self._kernel(), rows, self.radius)) if reset else self.sums_

@@ -118,7 +118,7 @@ class RBFSketch(_KernelTransformer):
     gamma : the kernel's inverse squared width
     n_components, random_state : as in `TensorSketch`
     method : "fourier", or a method of `TensorSketch` to sketch the kernel's series with. "auto" takes the series when
-        gamma · ‖x‖² is at most 0.6 for every row given to `fit`. A series refuses rows far longer than those.
+        gamma · ‖x‖² is at most 0.55 for every row given to `fit`. A series refuses rows far longer than those.
 
     Examples
     --------

@@ -1,7 +1,7 @@
 """The face-splitting product, and sketches that are such a product of matrices with independent rows."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, reduce
 from math import prod
 from typing import Any
@@ -14,6 +14,9 @@ from sketchcore.tensor import checks
 from sketchcore.tensor.checks import Rows
 from sketchcore.tensor.moments import Moments, product_variance
 from sketchcore.tensor.sketch import Sketch
+
+# Changing this changes the matrix that a seed gives.
+_DRAWN_AT_ONCE = 2**16
 
 
 def row_products(factors: Sequence[Rows]) -> Floats:
@@ -40,6 +43,15 @@ def face_splitting_product(first: Any, *others: Any) -> Floats:
         return checks.check_no_overflow(row_products(factors))
 
 
+def random_matrix(entries: Callable[[Stream, int], Floats], stream: Stream, rows: int, columns: int) -> Floats:
+    """Draw a matrix in parts, since drawing takes several times the memory of its result."""
+    matrix = np.empty(rows * columns)
+    for label, start in enumerate(range(0, len(matrix), _DRAWN_AT_ONCE)):
+        part = matrix[start : start + _DRAWN_AT_ONCE]
+        part[:] = entries(stream.child(label), len(part))
+    return matrix.reshape(rows, columns)
+
+
 class IndependentRows(Sketch):
     """(T₁ • T₂ • …) / √size, for matrices Tᵢ of independent entries. A factor costs O(non-zeros · size)."""
 
@@ -49,10 +61,7 @@ class IndependentRows(Sketch):
     @cached_property
     def matrices(self) -> list[Floats]:
         """Each Tᵢ, transposed."""
-        return [
-            self._entries(self.stream(factor), width * self.size).reshape(width, self.size)
-            for factor, width in enumerate(self.widths)
-        ]
+        return [random_matrix(self._entries, self.stream(i), width, self.size) for i, width in enumerate(self.widths)]
 
     @property
     def nbytes(self) -> int:

@@ -10,8 +10,8 @@ from sketchcore.tensor.kernels import Gaussian, Kernel, Polynomial
 from sketchcore.tensor.methods import METHODS, check_method, choose_sketch
 from sketchcore.tensor.series import LiftedFeatures, SeriesFeatures
 
-# Fourier features win once gamma · radius² passes this (benchmarks/tensor_gaussian.py).
-_SERIES_REACH = 0.6
+# On vectors that resemble each other, Fourier features win once gamma · radius² passes this.
+_SERIES_REACH = 0.55
 # Below this size, sharing among a series' terms leaves each too little.
 _SERIES_SIZE = 64
 

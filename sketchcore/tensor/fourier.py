@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from sketchcore.arrays import Floats
+from sketchcore.counter_hash import Stream
 from sketchcore.tensor.checks import Rows
-from sketchcore.tensor.face_splitting import row_products
+from sketchcore.tensor.face_splitting import random_matrix, row_products
 from sketchcore.tensor.features import FeatureMap
 from sketchcore.tensor.moments import Moments
 
@@ -23,8 +24,9 @@ class FourierFeatures(FeatureMap):
 
     @cached_property
     def frequencies(self) -> Floats:
-        normal = self.stream(0).normal(prod(self.widths) * self._frequency_count)
-        return normal.reshape(-1, self._frequency_count) * self.kernel.scale
+        frequencies = random_matrix(Stream.normal, self.stream(0), prod(self.widths), self._frequency_count)
+        frequencies *= self.kernel.scale
+        return frequencies
 
     @property
     def nbytes(self) -> int:

@@ -45,20 +45,26 @@ def _walsh_hadamard(rows: Floats, signs: Ints, spread: Floats, scratch: Floats) 
 
 
 @kernel
-def _multiply_by_samples(product: Floats, spread: Floats, samples: Ints) -> None:
-    """`product *= spread[:, :, samples]`, where a middle axis of two holds real and imaginary parts."""
+def _sampled_product(left: Floats, left_samples: Ints, right: Floats, right_samples: Ints, product: Floats) -> None:
+    """`product = left[:, :, left_samples] * right[:, :, right_samples]`. A middle axis of two is [real, imaginary]."""
     for row in range(len(product)):
-        real, by_real = product[row, 0], spread[row, 0]
+        real, a, c = product[row, 0], left[row, 0], right[row, 0]
         if product.shape[1] == 1:
-            for place in range(len(samples)):
-                real[place] *= by_real[samples[place]]
+            for place in range(len(real)):
+                real[place] = a[left_samples[place]] * c[right_samples[place]]
         else:
-            imaginary, by_imaginary = product[row, 1], spread[row, 1]
-            for place in range(len(samples)):
-                a, b = real[place], imaginary[place]
-                c, d = by_real[samples[place]], by_imaginary[samples[place]]
-                real[place] = a * c - b * d
-                imaginary[place] = a * d + b * c
+            imaginary, b, d = product[row, 1], left[row, 1], right[row, 1]
+            for place in range(len(real)):
+                i, j = left_samples[place], right_samples[place]
+                real[place], imaginary[place] = a[i] * c[j] - b[i] * d[j], a[i] * d[j] + b[i] * c[j]
+
+
+def _spread(rows: Rows, signs: Ints) -> Floats:
+    """HDx for each row x and each row of `signs`."""
+    order = _order(rows.shape[1])
+    spread = np.empty((rows.shape[0], len(signs), order), rows.dtype)
+    _walsh_hadamard(dense(rows), signs, spread, np.empty(order, rows.dtype))
+    return spread
 
 
 def _order(width: int) -> int:
@@ -112,16 +118,18 @@ class HadamardSketch(Sketch):
         return max(self.size, _order(max(self.widths)))
 
     def apply(self, factors: Sequence[Rows]) -> Floats:
-        count, dtype = factors[0].shape[0], factors[0].dtype
-        product = np.zeros((count, self._parts, self._sample_count), dtype)
+        signs, pending = self.samplings[0]
+        product = _spread(factors[0], signs)
         # The complex signs ±1 ± i are √2 long.
-        product[:, 0] = (self.size * self._parts ** (len(factors) - 1)) ** -0.5
-        for rows, (signs, samples) in zip(factors, self.samplings, strict=True):
-            order = _order(rows.shape[1])
-            spread = np.empty((count, self._parts, order), dtype)
-            _walsh_hadamard(dense(rows), signs, spread, np.empty(order, dtype))
-            _multiply_by_samples(product, spread, samples)
-        return product.reshape(count, -1)[:, : self.size]
+        product *= (self.size * self._parts ** (len(factors) - 1)) ** -0.5
+        if len(factors) == 1:
+            product = product.take(pending, axis=2)
+        # The first factor is sampled as it meets the second, which saves a pass over the features.
+        for rows, (signs, samples) in zip(factors[1:], self.samplings[1:], strict=True):
+            left, product = product, np.empty((len(product), self._parts, len(samples)), product.dtype)
+            _sampled_product(left, pending, _spread(rows, signs), samples, product)
+            pending = np.arange(len(samples), dtype=np.uint32)
+        return product.reshape(len(product), -1)[:, : self.size]
 
     def _sampled_variance(self, pairs: Sequence[Moments], second_moments: Sequence[Any]) -> Any:
         # A whole pool averages to ⟨x, y⟩ exactly, so two of its samples are negatively correlated.

@@ -51,8 +51,8 @@ def size_for(epsilon: float, delta: float, *, degree: int = 2, method: str = "co
     """
     checks.check_count("degree", degree, checks.MAX_DEGREE)
     check_method(method, SKETCHES)
-    if not (1e-12 <= epsilon < 1 and 1e-100 <= delta < 1):
-        raise ValueError(f"epsilon must be from 1e-12 and delta from 1e-100, both below 1, not {epsilon} and {delta}.")
+    if not (1e-50 < epsilon < 1 and 1e-50 < delta < 1):
+        raise ValueError(f"epsilon and delta must lie between 1e-50 and 1, not {epsilon} and {delta}.")
     allowed = epsilon**2 * delta
     real, halved = 3.0**degree - 1, 2 * (2.0**degree - 1)
     match method:

@@ -41,6 +41,8 @@ class CompressedProduct:
             raise ValueError(f"x and y must be equally wide, not {self._x.shape[1]} and {self._y.shape[1]}.")
         checks.check_count("repetitions", repetitions, _MAX_REPETITIONS)
         self.shape = (self._x.shape[0], self._y.shape[0])
+        for count in self.shape:
+            checks.check_count("The number of rows", count, checks.MAX_WIDTH)
         seeds = Stream(seed).bits(repetitions).tolist()
         self._sketches = [CountSketch(self.shape, size, each) for each in seeds]
         self.size = int(size)

@@ -57,12 +57,15 @@ class SeriesFeatures(FeatureMap):
 
     def _share(self, coefficients: Floats, degrees: list[int]) -> dict[int, int]:
         """The size of each sketched term. Σ variance / size is least when sizes follow standard deviations."""
-        reach = np.clip(self.kernel.scale * self.radius, 1e-2, 1e2) ** 2
+        # Logarithms keep the terms' proportions where the terms themselves would overflow.
+        reach = 2 * np.log(np.clip(self.kernel.scale * self.radius, 1e-150, 1e150))
+        logs = {degree: np.log(coefficients[degree]) + degree * reach for degree in degrees if degree}
         spreads = {
-            degree: coefficients[degree] * reach**degree * self._typical_spread(degree) for degree in degrees if degree
+            degree: np.exp(log - max(logs.values())) * self._typical_spread(degree) for degree, log in logs.items()
         }
         room = self.size - (0 in degrees)
         if 1 in spreads:
+            # The exact linear term has no error, but leaves the other terms less room.
             left = room - prod(self.widths)
             total = sum(spreads.values())
             if left >= 2 * (len(spreads) - 1) and (total - spreads[1]) / total <= (left / room) ** 0.5:
