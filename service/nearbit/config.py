@@ -18,6 +18,11 @@ class Config(BaseSettings):
     data: Path = Path("nearbit-data")
     redis_url: SecretStr | None = None
     workers: PositiveInt = 1
+    auto_create: bool = True
+
+    api_key: SecretStr | None = None
+    read_key: SecretStr | None = None
+    allow_unauthenticated: bool = False
 
     quiet_seconds: float = Field(2, gt=0)
     lease_seconds: float = Field(10, gt=0)
