@@ -79,6 +79,9 @@ class Store(Protocol):
 
     async def ping(self) -> None: ...
 
+    async def durability(self) -> str:
+        """One sentence on what an acknowledged write survives, as the store is configured now."""
+
     async def names(self) -> list[str]:
         """Every collection, sorted."""
 

@@ -65,6 +65,11 @@ class RedisStore:
     async def ping(self) -> None:
         await _reply(self._redis.ping())
 
+    async def durability(self) -> str:
+        if (await _reply(self._redis.info("persistence")))["aof_enabled"]:
+            return "Redis logs each write, and syncs the log as its appendfsync setting says."
+        return "Redis has appendonly off, so a crash loses every write since its last snapshot."
+
     async def names(self) -> list[str]:
         # The registry cannot share a script with a collection's keys on a cluster, so it may list one too many.
         listed = [Address(*member.decode().split(" ")) for member in await _reply(self._redis.smembers(_REGISTRY))]

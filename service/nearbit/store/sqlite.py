@@ -50,6 +50,9 @@ class SqliteStore:
     async def ping(self) -> None:
         self._short_reads.call(_rows, "SELECT 1 FROM collections LIMIT 1")
 
+    async def durability(self) -> str:
+        return "SQLite syncs each write to disk before it is acknowledged."
+
     async def names(self) -> list[str]:
         return [name for (name,) in self._short_reads.call(_rows, "SELECT name FROM collections ORDER BY name")]
 
