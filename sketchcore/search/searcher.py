@@ -101,6 +101,10 @@ class Searcher:
         """What `add` was given for these rows, removed or not."""
         return Encoded(self.weights.take(rows), self.hamming.codes(rows), self._directions.take(rows))
 
+    def vectors(self, rows: Ints) -> Floats:
+        """Reflected vectors at full precision, as `Model.vectors` gives them for the rows' texts, removed or not."""
+        return self.model.reflect(self.model.project(self.weights.take(rows)))
+
     def own_terms(self, terms: Ints, new_terms: Hashes) -> Ints:
         """Terms numbered as in `Bags`, by their numbers here, or -1 if no live document holds them."""
         new = self._new_terms.find(new_terms) if len(new_terms) else terms[:0]

@@ -42,6 +42,7 @@ class Index:
         self.ids: list[str] = []
         self.metadata: list[dict[str, Any]] = []
         self.expired: set[int] = set()
+        self.identity = object()  # for a cache key that must not keep the index alive
         self.bookmarks: WeakSet[Bookmark] = WeakSet()
         self._row_of: dict[str, int] = {}
         self._numbers: Ints = np.zeros(0, np.int64)
@@ -96,7 +97,7 @@ class Index:
         inside = rows < len(self.ids)
         rows = rows[inside][self._numbers[rows[inside]] == wanted[inside]]
         stored: Bools = self._visible[rows] | np.array([row in self.expired for row in rows.tolist()], np.bool_)
-        return rows[stored]
+        return rows.compress(stored)
 
     def hex_code(self, row: int) -> str:
         return self.searcher.hamming.codes([row]).tobytes().hex()

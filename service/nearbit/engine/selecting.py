@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from nearbit.config import Config
 from nearbit.engine.index import Index
 from nearbit.engine.intake import check_text
-from nearbit.engine.metadata import Filter, parse_filter
+from nearbit.engine.metadata import Filter, parse_filter, values_at
 from nearbit.errors import InvalidRequest
-from sketchcore.arrays import Bools, Bytes
+from sketchcore.arrays import Bools, Bytes, Floats
 from sketchcore.search.query import Query
+
+LabelKey: TypeAlias = tuple[bool, str | int | float]  # with whether it is a boolean, since to Python True is 1
 
 # Within all of these, a query takes about a millisecond at most.
 _QUICK_K, _QUICK_CHARACTERS, _QUICK_ROWS, _QUICK_FILTERED_ROWS = 100, 20_000, 2_000_000, 100_000
@@ -47,6 +49,19 @@ def query_of(index: Index, text: str | None, document_id: str | None, config: Co
         return index.searcher.row_query(index.row(document_id))
     check_text(text or "", config)
     return index.searcher.text_query(text or "")
+
+
+def vector_of(index: Index, text: str | None, document_id: str | None) -> Floats:
+    """The reflected vector of what `query_of` has accepted."""
+    if document_id is None:
+        vectors = index.model.vectors([text or ""])
+    else:
+        vectors = index.searcher.vectors(np.array([index.row(document_id)]))
+    return vectors.ravel().astype(np.float64)
+
+
+def labels_at(metadata: dict[str, Any], field: str) -> list[LabelKey]:
+    return [*dict.fromkeys((isinstance(label, bool), label) for label in values_at(metadata, field))]
 
 
 def parsed_code(code: str, bits: int) -> Bytes:

@@ -1,23 +1,14 @@
 """Requests that look for similar things."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from nearbit.requests.base import Choice, DocumentId, Request, example
+from nearbit.requests.kernels import Item as Item
+from nearbit.requests.kernels import Sketched
 
 DEFAULT_K = 10
-
-
-class Item(Choice):
-    """A text or id stands for its unit reflected vector, and a pair for the outer product of its two items."""
-
-    one_of = ("text", "id", "vector", "pair")
-
-    text: str | None = None
-    id: DocumentId | None = None
-    vector: list[float] | None = Field(None, min_length=1)
-    pair: list["Item"] | None = Field(None, min_length=2, max_length=2)
 
 
 class HashRequest(Request):
@@ -38,6 +29,13 @@ class NeighborsRequest(Choice):
     offset: int = Field(0, ge=0)
     filter: dict[str, Any] | None = None
     model_version: int | None = Field(None, description="The version that made `code`. Another one is refused.")
+    rerank: Sketched | None = Field(None, description="Order the ball, or else the page, by sketched score.")
+
+    @model_validator(mode="after")
+    def _has_a_vector_to_rerank_by(self) -> Self:
+        if self.rerank and self.code is not None:
+            raise ValueError("rerank needs a text or an id, since a code has no vector")
+        return self
 
 
 class NeighborsBatch(Request):
@@ -64,6 +62,9 @@ class SearchRequest(Choice):
     exact: bool = Field(False, description="Score every document, not only the candidates.")
     include_text: bool = False
     explain: bool = Field(False, description="List the terms that each hit shares with the query.")
+    distinct: float | None = Field(
+        None, ge=0.5, le=1, description="Leave out copies of the query or of a better hit, by this Jaccard overlap."
+    )
 
     @model_validator(mode="after")
     def _unlike_has_like(self) -> Self:
@@ -85,7 +86,7 @@ class SimilarTermsRequest(Request):
     k: int = Field(DEFAULT_K, ge=1)
 
 
-class ClassifyRequest(Choice):
+class ClassifyRequest(Choice, Sketched):
     model_config = example({"text": "The printer jams", "field": "team"})
     one_of = ("text", "id")
 
@@ -93,3 +94,10 @@ class ClassifyRequest(Choice):
     id: DocumentId | None = Field(None, description="The document itself has no vote.")
     field: str = Field(min_length=1, description="The dotted path of the metadata that holds labels.")
     filter: dict[str, Any] | None = None
+    method: Literal["neighbors", "kernel"] = "neighbors"
+
+    @model_validator(mode="after")
+    def _sketches_only_for_a_kernel(self) -> Self:
+        if self.method != "kernel" and self.model_fields_set & {"kernel", "sketch"}:
+            raise ValueError('kernel and sketch go with the method "kernel"')
+        return self

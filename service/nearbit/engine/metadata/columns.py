@@ -60,6 +60,24 @@ class Columns:
 
         Raises `InvalidFilter` if an operand's type is not among those that live rows hold in its field.
         """
+        self.check(filter)
+        return self.matches(filter)
+
+    def check(self, filter: Filter) -> None:
+        """The refusals of `mask`, at a cost that does not depend on the rows."""
+        match filter:
+            case Among() | Beyond():
+                kinds = {kind for kind, _ in self._at(filter.path)}
+                if filter.kind not in {*kinds, Kind.NULL}:
+                    _check_type(filter, kinds - _UNTYPED)
+            case Or() | And():
+                for part in filter.parts:
+                    self.check(part)
+            case Not():
+                self.check(filter.part)
+
+    def matches(self, filter: Filter) -> Bools:
+        """As `mask`, but an operand of the wrong type matches nothing."""
         mask = np.zeros(self._length, np.bool_)
         self._mark(filter, mask)
         return mask
@@ -73,7 +91,6 @@ class Columns:
         return mask
 
     def _mark(self, filter: Filter, mask: Bools) -> None:
-        # No part is ever skipped, so that a mistyped operand is refused wherever it stands.
         match filter:
             case Among():
                 for column in self._comparable(filter):
@@ -88,23 +105,19 @@ class Columns:
                 for part in filter.parts:
                     self._mark(part, mask)
             case And():
-                passing = self.mask(filter.parts[0]) if filter.parts else np.ones_like(mask)
+                passing = self.matches(filter.parts[0]) if filter.parts else np.ones_like(mask)
                 for part in filter.parts[1:]:
-                    passing &= self.mask(part)
+                    passing &= self.matches(part)
                 mask |= passing
             case Not():
-                mask |= ~self.mask(filter.part)
+                mask |= ~self.matches(filter.part)
 
     def _at(self, path: str) -> list[tuple[Kind, Column]]:
         key = path_key(path)
         return [(kind, by_path[key]) for (kind, _), by_path in self._columns.items() if key in by_path]
 
     def _comparable(self, test: Among | Beyond) -> list[Column]:
-        columns = self._at(test.path)
-        comparable = [column for kind, column in columns if kind is test.kind]
-        if not comparable and test.kind is not Kind.NULL:
-            _check_type(test, {kind for kind, _ in columns} - _UNTYPED)
-        return comparable
+        return [column for kind, column in self._at(test.path) if kind is test.kind]
 
     def _checked(self, row: int) -> int:
         if not 0 <= row < self._length:

@@ -1,0 +1,1 @@
+"""Tensor sketches at work on a collection: scores, features, and running sums by label."""

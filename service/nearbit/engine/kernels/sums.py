@@ -1,0 +1,114 @@
+"""Running sums of sketched documents. After its first use a sum only takes in what has changed since."""
+
+from collections.abc import Callable, Hashable, Sequence
+from threading import Lock
+from typing import Any, TypeVar
+
+import numpy as np
+
+from nearbit.config import Config
+from nearbit.engine.collection import Collection
+from nearbit.engine.index import Bookmark, Index
+from nearbit.engine.kernels.cache import described, features_for, recall, refusing_bad_numbers, remember
+from nearbit.engine.metadata import Columns, Filter
+from nearbit.engine.selecting import LabelKey, labels_at, parsed_filter
+from nearbit.errors import InvalidRequest
+from nearbit.requests.kernels import CompareRequest, Sketched
+from nearbit.results import Comparison
+from sketchcore.tensor.features import FeatureMap
+from sketchcore.tensor.sums import KernelSums, compare_means
+
+Result = TypeVar("Result")
+
+_ROWS_PER_STEP = 2000  # writes wait for a step
+_EVERY_DOCUMENT: LabelKey = (True, True)
+
+
+class Tally:
+    """For each value of `field`, the sum over the documents that pass `filter`. Without a field, one sum over all."""
+
+    def __init__(self, features: FeatureMap, field: str | None, filter: Filter | None, config: Config) -> None:
+        self.sums: KernelSums[LabelKey] = KernelSums(features, config.sketch_cache_bytes)
+        self.lock = Lock()
+        self.broken = False
+        self._field, self._filter = field, filter
+        self._bookmark = Bookmark()
+
+    @property
+    def nbytes(self) -> int:
+        return self.sums.nbytes + self.sums.features.nbytes
+
+    def step(self, index: Index) -> bool:
+        """Take in some of what has changed, and say whether that was all."""
+        bookmark = self._bookmark
+        index.bookmarks.add(bookmark)
+        self.broken = True  # until this ends well
+        changed = dict(bookmark.counted_as.popitem() for _ in range(min(len(bookmark.counted_as), _ROWS_PER_STEP)))
+        new = range(bookmark.rows_counted, min(len(index.ids), bookmark.rows_counted + _ROWS_PER_STEP))
+        self.count(index, changed, self.sums.remove)
+        self.count(index, {row: index.metadata[row] for row in (*changed, *new) if index.visible[row]}, self.sums.add)
+        bookmark.rows_counted, self.broken = new.stop, False
+        return new.stop == len(index.ids) and not bookmark.counted_as
+
+    def count(self, index: Index, documents: dict[int, dict[str, Any]], update: Callable[..., None]) -> None:
+        """Give `update` the vectors and labels of those of these rows, with this metadata, that belong in the sums."""
+        rows = [*documents]
+        if rows and self._filter is not None:
+            columns = Columns()
+            columns.append([*documents.values()])
+            rows = np.compress(columns.matches(self._filter), rows).tolist()
+        labelled = [(row, label) for row in rows for label in self._labels(documents[row])]
+        for first in range(0, len(labelled), _ROWS_PER_STEP):
+            some, labels = zip(*labelled[first : first + _ROWS_PER_STEP], strict=True)
+            vectors = index.searcher.vectors(np.array(some))
+            # In float64 a vector's features come out alike in any batch, so removing it leaves nothing behind.
+            update(vectors.astype(np.float64), labels, vectors.any(axis=1))
+
+    def _labels(self, metadata: dict[str, Any]) -> list[LabelKey]:
+        return [_EVERY_DOCUMENT] if self._field is None else labels_at(metadata, self._field)
+
+
+async def with_tallies(
+    collection: Collection,
+    request: Sketched,
+    subjects: Sequence[tuple[str | None, Filter | None]],
+    work: Callable[[Index, list[Tally]], Result],
+) -> Result:
+    """Call `work` with an up-to-date tally for each (field, filter). It holds a tally's lock while it uses it."""
+    config, sketch = collection.config, request.sketch
+    held: dict[Hashable, Tally] = {}  # so that work done is not lost if the cache drops it meanwhile
+
+    @refusing_bad_numbers()
+    def step(index: Index) -> list[Result]:
+        features = features_for(request, (index.model.settings.bits,), True, config)
+        tallies, ready = [], True
+        for field, filter in subjects:
+            if filter is not None:
+                index.columns.check(filter)
+            key = index.identity, field, filter, features.kernel, features.method, sketch.size, sketch.seed
+            tally = held[key] = held.get(key) or recall(key, config) or Tally(features, field, filter, config)
+            with tally.lock:
+                if tally.broken:
+                    tally = held[key] = Tally(features, field, filter, config)
+                ready &= tally.step(index)
+            remember(key, tally, config)
+            tallies.append(tally)
+        return [work(index, tallies)] if ready else []
+
+    while not (results := await collection.replica.serving.read(step, slow=True)):
+        pass
+    return results[0]
+
+
+async def compare(collection: Collection, stale: bool, request: CompareRequest) -> Comparison:
+    def between(index: Index, tallies: list[Tally]) -> Comparison:
+        means = []
+        for name, tally in zip("ab", tallies, strict=True):
+            with tally.lock:
+                if not tally.sums.labels:
+                    raise InvalidRequest(f"No document with words passes the filter {name}, so it has no mean.")
+                means.append(tally.sums.mean(_EVERY_DOCUMENT))
+        return Comparison(*compare_means(*means), described(tallies[0].sums.features), index.version, stale)
+
+    subjects = [(None, parsed_filter(filter, collection.config)) for filter in (request.a, request.b)]
+    return await with_tallies(collection, request, subjects, between)
