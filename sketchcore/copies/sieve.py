@@ -1,0 +1,69 @@
+"""Go through texts in order, and keep each one unless it copies one that was kept."""
+
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from sketchcore.arrays import Floats, Hashes, Ints
+from sketchcore.compiled import kernel
+from sketchcore.copies.bands import BandTable, Rows, bands_for, file_row, find_candidates
+from sketchcore.copies.fingerprints import fingerprints_of, least_agreement
+from sketchcore.text.shingles import Shingles, jaccard
+
+KEPT = -1
+
+
+class Copies(NamedTuple):
+    """For each text, the position of the kept text that it copies and their similarity, or -1 and 0 if it is kept."""
+
+    originals: Ints
+    similarities: Floats
+
+
+def find_copies(texts: Iterable[str], threshold: float = 0.8, scopes: Iterable[Hashable] | None = None) -> Copies:
+    """Point each text to the earliest kept text with which it shares at least `threshold` of their shingles.
+
+    The similarity is |A ∩ B| / |A ∪ B| over runs of three tokens, computed exactly; `threshold` is from 0.5 to 1. A
+    text of under 20 words copies only its equal, up to case and spacing. With `scopes`, one value for each text, copies
+    must also have equal values. Memory is about 8 bytes a word and 600 a text.
+
+    >>> find_copies(["yes", "no", "Yes."]).originals.tolist()
+    [-1, -1, 0]
+    >>> find_copies(["yes", "yes", "yes"], scopes=["en", "de", "de"]).originals.tolist()
+    [-1, -1, 1]
+    """
+    if isinstance(texts, str):
+        raise TypeError("Give a list of texts, not one string.")
+    numbers: dict[Hashable, int] = {}
+    numbered = None if scopes is None else np.array([numbers.setdefault(s, len(numbers)) for s in scopes], np.int64)
+    return sift(Shingles.of(texts), threshold, numbered)
+
+
+def sift(shingles: Shingles, threshold: float, scopes: Ints | None = None, protected: int = 0) -> Copies:
+    """`find_copies` with numbered scopes. The first `protected` texts are kept whatever they copy."""
+    count, least = len(shingles.offsets) - 1, least_agreement(threshold)
+    scopes = np.zeros(count, np.int64) if scopes is None else scopes
+    if len(scopes) != count:
+        raise ValueError(f"There are {count} texts and {len(scopes)} scopes. Give one scope for each text.")
+    rows = Rows(fingerprints_of(shingles), scopes, np.ones(count, np.bool_))
+    table = BandTable.empty(bands_for(threshold), count)
+    return Copies(*_sift(table, rows, *shingles, float(threshold), least, protected))
+
+
+@kernel
+def _sift(
+    table: BandTable, rows: Rows, offsets: Ints, hashes: Hashes, threshold: float, least: int, protected: int
+) -> tuple[Ints, Floats]:
+    originals, similarities = np.full(len(rows.live), KEPT, np.int64), np.zeros(len(rows.live))
+    for text in range(len(originals)):
+        if text >= protected:
+            ours = hashes[offsets[text] : offsets[text + 1]]
+            for kept in find_candidates(table, rows, rows.fingerprints[text], rows.scopes[text], least):
+                similarity = jaccard(ours, hashes[offsets[kept] : offsets[kept + 1]])
+                if similarity >= threshold:
+                    originals[text], similarities[text] = kept, similarity
+                    break
+        if originals[text] == KEPT:
+            file_row(table, rows, text)
+    return originals, similarities
