@@ -4,13 +4,22 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib.metadata import version
+from pathlib import Path
+from typing import Any
 
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
+from starlette.middleware.cors import CORSMiddleware
 
 from nearbit.api import adding, collections, console, documents, duplicates, health, kernels, queries
-from nearbit.api.failures import handle_errors
+from nearbit.api.access import declare_keys
+from nearbit.api.capacity import Capacity
+from nearbit.api.failures import handle_framework_errors
+from nearbit.api.guard import Guard
+from nearbit.api.reports import Reports
+from nearbit.api.tally import Tally
 from nearbit.config import Config
 from nearbit.engine.catalog import Catalog
 from nearbit.engine.warm_up import warm_up
@@ -20,33 +29,54 @@ logger = logging.getLogger(__name__)
 _CACHED_WARM_UP_SECONDS = 2
 
 
-def create_app(config: Config | None = None) -> FastAPI:
-    """By default the settings come from the environment."""
+def create_app(config: Config | None = None, reports_directory: Path | None = None) -> FastAPI:
+    """By default the settings come from the environment. Workers that share a port share a `reports_directory`."""
     app: FastAPI = FastAPIOffline(
         title="nearbit",
         version=version("nearbit"),
         summary="Similarity search that learns meaning from your own texts.",
-        lifespan=_lifespan,
+        lifespan=partial(_lifespan, reports_directory),
         redirect_slashes=False,
         redoc_url=None,
     )
-    app.state.config = config
+    config = app.state.config = config or Config()
+    capacity = app.state.capacity = Capacity(config)
+    tally = app.state.tally = Tally()
     # Routes are tried in order, so the busiest come first.
     modules = queries, adding, health, documents, kernels, duplicates, collections, console
     app.router.routes[:0] = [route for module in modules for route in module.router.routes]
-    handle_errors(app)
+    handle_framework_errors(app)
+    app.add_middleware(Guard, config, capacity, tally)
+    if config.cors_origins:  # outside the guard, as a preflight has no key and a page must be able to read a refusal
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=config.cors_origins,
+            allow_methods=["*"],
+            allow_headers=["Authorization", "Content-Type", "X-Request-Id"],
+            expose_headers=["Retry-After", "X-Request-Id"],
+        )
+    app.openapi = partial(_specification, app)  # type: ignore[method-assign]
     return app
 
 
+def _specification(app: FastAPI) -> dict[str, Any]:
+    specification = FastAPI.openapi(app)
+    declare_keys(specification)
+    return specification
+
+
 @asynccontextmanager
-async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+async def _lifespan(reports_directory: Path | None, app: FastAPI) -> AsyncIterator[dict[str, Config]]:
     warming = asyncio.ensure_future(asyncio.to_thread(warm_up))
     if not (await asyncio.wait([warming], timeout=_CACHED_WARM_UP_SECONDS))[0]:
         logger.info("Compiling kernels for this CPU. They are cached, so the next start is quick.")
     await warming
-    catalog = app.state.catalog = Catalog(app.state.config or Config())
+    catalog = app.state.catalog = Catalog(app.state.config)
     await catalog.open()
+    reports = app.state.reports = Reports(catalog, app.state.capacity, app.state.tally, reports_directory)
+    reporting = asyncio.create_task(reports.keep_current())
     try:
-        yield
+        yield {"config": catalog.config}  # for each connection
     finally:
+        reporting.cancel()
         await catalog.close()

@@ -1,8 +1,9 @@
-"""Read request bodies, refusing one that is too large as soon as that is known."""
+"""Read request bodies, refusing one that is too large, or would be once parsed, as soon as that is known."""
 
 import codecs
 import json
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Any, TypeVar
 
 from fastapi import Request
@@ -16,6 +17,9 @@ Body = TypeVar("Body", bound=BaseModel)
 
 JSON, NDJSON = "application/json", "application/x-ndjson"
 
+_NOT_PUNCTUATION = bytes(set(range(256)) - set(b'"{[,'))
+_SCAN_BYTES = 1 << 20
+
 
 def media_type(request: Request) -> str:
     return request.headers.get("content-type", "").partition(";")[0].strip().lower()
@@ -23,14 +27,12 @@ def media_type(request: Request) -> str:
 
 async def read_json(request: Request, config: Config) -> bytes:
     """The bytes of a JSON body, or none if there is no body."""
-    declared = request.headers.get("content-length", "")
-    if declared.isdecimal() and int(declared) > config.max_body_bytes:
-        raise too_large("The body", config)
     chunks, size = [], 0
+    if (declared := request.headers.get("content-length", "")).isdecimal():
+        _make_room(request, int(declared), config)
     async for chunk in request.stream():
         size += len(chunk)
-        if size > config.max_body_bytes:
-            raise too_large("The body", config)
+        _make_room(request, size, config)
         chunks.append(chunk)
     if size and media_type(request) != JSON:
         raise UnsupportedMediaType(
@@ -51,15 +53,19 @@ async def read_lines(request: Request, longest: int) -> AsyncIterator[list[bytes
             unfinished, size = [], 0
         size += len(rest)
         if size <= longest:
+            request.scope["claim"].hold(size)
             unfinished.append(rest)
     yield [b"".join(unfinished) if size <= longest else None]
 
 
 def validated(body: bytes, model: type[Body], config: Config) -> Body:
+    _check_values(body, config)
+    if _may_have_too_many_keys(body, config):
+        parsed(body, config)
     try:
         return model.model_validate_json(body or b"{}")
     except ValidationError as error:
-        if error.errors(include_input=False)[0]["type"] != "json_invalid":
+        if error.error_count() > 1 or error.errors(include_input=False)[0]["type"] != "json_invalid":
             raise InvalidRequest(explained(error)) from None
     # The lenient parser reads on past a lone surrogate, and says more exactly what else is wrong.
     try:
@@ -71,8 +77,10 @@ def validated(body: bytes, model: type[Body], config: Config) -> Body:
 
 def parsed(text: bytes, config: Config) -> Any:
     """NaN and lone surrogates get through, so that only the document that holds one is refused."""
+    _check_values(text, config)
+    check_keys = partial(_with_few_keys, config) if _may_have_too_many_keys(text, config) else None
     try:
-        return json.loads(text.decode().removeprefix("\ufeff"))
+        return json.loads(text.decode().removeprefix("\ufeff"), object_hook=check_keys)
     except RecursionError:
         raise LimitExceeded(f"The JSON is nested past the limit of {config.describe('max_depth')}.") from None
     except UnicodeDecodeError as error:
@@ -85,3 +93,35 @@ def parsed(text: bytes, config: Config) -> Any:
 
 def too_large(subject: str, config: Config) -> NearbitError:
     return BodyTooLarge(f"{subject} is over the limit of {config.describe('max_body_bytes')} bytes.")
+
+
+def _make_room(request: Request, size: int, config: Config) -> None:
+    if size > config.max_body_bytes:
+        raise too_large("The body", config)
+    request.scope["claim"].hold(size)
+
+
+def _check_values(text: bytes, config: Config) -> None:
+    """The three bytes of `{},` take 70 once parsed, so values are counted first, by the punctuation before each."""
+    limit = config.max_json_values
+    if len(text) <= limit or sum(map(text.count, b"{[,")) <= limit:
+        return
+    marks = text.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_PUNCTUATION)
+    values = in_string = 0
+    for at in range(0, len(marks), _SCAN_BYTES):
+        between_quotes = marks[at : at + _SCAN_BYTES].split(b'"')
+        values += sum(map(len, between_quotes[in_string::2]))
+        in_string = (in_string + len(between_quotes) - 1) % 2
+        if values > limit:
+            raise BodyTooLarge(f"The JSON has more than {config.describe('max_json_values')} values. Send it in parts.")
+
+
+def _may_have_too_many_keys(text: bytes, config: Config) -> bool:
+    return len(text) > config.max_json_keys and text.count(b":") > config.max_json_keys
+
+
+def _with_few_keys(config: Config, members: dict[str, Any]) -> dict[str, Any]:
+    """Validation builds an error for each unknown key."""
+    if len(members) > config.max_json_keys:
+        raise LimitExceeded(f"An object has {len(members)} keys, over the limit of {config.describe('max_json_keys')}.")
+    return members

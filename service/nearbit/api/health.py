@@ -1,12 +1,24 @@
 """Routes for whatever watches the service."""
 
-from fastapi import Request
+from dataclasses import dataclass
 
+from fastapi import Request, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from nearbit.api.metrics import exposition
 from nearbit.api.routing import catalog_of, new_router
 from nearbit.errors import NotReady
 from nearbit.results import Status
 
 router = new_router("health")
+
+
+@dataclass(slots=True)
+class Readiness:
+    """`durability` says what an acknowledged write survives."""
+
+    status: str
+    durability: str
 
 
 @router.get("/healthz")
@@ -16,10 +28,19 @@ async def health(request: Request) -> Status:
 
 
 @router.get("/readyz")
-async def readiness(request: Request) -> Status:
+async def readiness(request: Request) -> Readiness:
     """The collections are loaded, and the store is reachable."""
     catalog = catalog_of(request)
     await catalog.store.ping()
     if not catalog.loaded:
         raise NotReady("Collections are still loading.")
-    return Status("ready")
+    return Readiness("ready", await catalog.store.durability())
+
+
+@router.get("/metrics", responses={200: {"content": {"text/plain": {}}}})
+async def metrics(request: Request) -> Response:
+    """The metrics of all workers, for Prometheus."""
+    catalog = catalog_of(request)
+    reports = request.app.state.reports.of_all_workers()
+    text = await exposition(reports, catalog.store, catalog.config.metric_collections)
+    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -13,8 +13,12 @@ from fastapi import APIRouter, Path, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter, ValidationError
 from starlette.convertors import PathConvertor, register_url_convertor
+from starlette.types import Receive, Scope, Send
 
+from nearbit.api.access import is_read
+from nearbit.api.answers import check_size
 from nearbit.api.bodies import JSON, read_json, validated
+from nearbit.api.capacity import SMALL_BYTES
 from nearbit.engine.catalog import NAME_PATTERN, Catalog
 from nearbit.errors import InvalidRequest
 from nearbit.requests.base import Request as NoOptions
@@ -48,25 +52,47 @@ def reply(result: object, status: int = 200, headers: dict[str, str] | None = No
 
 
 class LeanRoute(APIRoute):
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        endpoint, hints = self.endpoint, get_type_hints(self.endpoint)
-        body_model, options_model = hints.get("body"), hints.get("options")
-        status = self.status_code or 200
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
         assert inspect.iscoroutinefunction(endpoint)
+        super().__init__(path, endpoint, **options)
+        hints = get_type_hints(endpoint)
+        self._body_model, self._options_model = hints.get("body"), hints.get("options")
 
-        async def handle(request: Request) -> Response:
-            arguments = dict(request.path_params)
-            if options_model:
-                arguments["options"] = _options(request, options_model)
-            elif request.scope["query_string"]:
-                _options(request, NoOptions)
-            if body_model:
-                config = catalog_of(request).config
-                arguments["body"] = validated(await read_json(request, config), body_model, config)
-            result = await endpoint(request, **arguments)
-            return result if isinstance(result, Response) else reply(result, status)
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] not in (self.methods or ()):  # a HEAD, or a 405
+            await super().handle(scope, receive, send)
+            return
+        response = await self._respond(Request(scope, receive, send))
+        if len(response.body) > SMALL_BYTES and "claim" in scope:
+            await _send_large(response, scope, send)
+        else:
+            await response(scope, receive, send)
 
-        return handle
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        return self._respond
+
+    async def _respond(self, request: Request) -> Response:
+        arguments, config = dict(request.path_params), request.scope["state"]["config"]
+        if self._options_model:
+            arguments["options"] = _options(request, self._options_model)
+        elif request.scope["query_string"]:
+            _options(request, NoOptions)
+        if self._body_model:
+            arguments["body"] = validated(await read_json(request, config), self._body_model, config)
+        result = await self.endpoint(request, **arguments)
+        if isinstance(result, Response):
+            return result
+        check_size(result, config)
+        return reply(result, self.status_code or 200)
+
+
+async def _send_large(response: Response, scope: Scope, send: Send) -> None:
+    """The request keeps its claim until the client has read the answer, or slow readers could fill the memory."""
+    if is_read(scope["method"], scope["path"]):  # a write has been done, and must be acknowledged
+        scope["claim"].hold(len(response.body))
+    await send({"type": "http.response.start", "status": response.status_code, "headers": response.raw_headers})
+    await send({"type": "http.response.body", "body": response.body, "more_body": True})
+    await send({"type": "http.response.body"})  # waits for the socket's buffer to drain
 
 
 def _options(request: Request, model: type[NoOptions]) -> NoOptions:

@@ -1,15 +1,34 @@
-"""Run the application under uvicorn."""
+"""Run the application under uvicorn, in this process or in workers that go when it goes."""
 
 import asyncio
-from copy import deepcopy
+import logging
+import math
+import multiprocessing
+import os
+import shutil
+import signal
+import sys
+import threading
+from contextlib import ExitStack
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import uvicorn
+from fastapi import FastAPI
 from pydantic import ValidationError
-from uvicorn.config import LOGGING_CONFIG
+from pydantic_core import ErrorDetails
 
 from nearbit.config import Config
 from nearbit.errors import NearbitError
+from nearbit.logs import log_to_stderr
 from nearbit.store import store_at
+
+logger = logging.getLogger(__name__)
+
+REPORTS_VARIABLE = "_NEARBIT_REPORTS"  # names the directory through which workers share their metrics
+# uvicorn kills a worker that is silent for this long. Its own 5 s is within reach of a busy machine.
+_HUNG_SECONDS = 60
 
 
 class StartupError(Exception):
@@ -20,29 +39,62 @@ def run_server() -> None:
     """Serve until a signal, with the settings in the environment."""
     try:
         config = Config()
-        asyncio.run(_try_store(config))
+        log_to_stderr(config)
+        logger.info("%s", asyncio.run(_durability(config)))
     except ValidationError as error:
-        faults = (f"NEARBIT_{'_'.join(map(str, fault['loc'])).upper()}: {fault['msg']}" for fault in error.errors())
-        raise StartupError("; ".join(faults)) from None
+        raise StartupError("; ".join(map(_described, error.errors()))) from None
     except (NearbitError, ValueError) as error:
         raise StartupError(error) from None
-    logs = deepcopy(LOGGING_CONFIG)
-    logs["loggers"]["nearbit"] = logs["loggers"]["uvicorn"]
-    uvicorn.run(
-        "nearbit.api.app:create_app",
-        factory=True,
-        host=config.host,
-        port=config.port,
-        workers=config.workers,
-        log_config=logs,
-        access_log=False,
-        server_header=False,
-    )
+    if config.allow_unauthenticated and not config.api_key:
+        logger.warning("There is no key: whoever can reach this port can read and delete every document.")
+    # Once it has drained, uvicorn raises the signal again. To a service manager, that should look like success.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with ExitStack() as cleanup:
+        if config.workers > 1:
+            os.environ[REPORTS_VARIABLE] = cleanup.enter_context(TemporaryDirectory(prefix="nearbit-"))
+        uvicorn.run(
+            f"{__name__}:{worker_app.__name__}",
+            factory=True,
+            host=config.host,
+            port=config.port,
+            workers=config.workers,
+            http="nearbit.api.connections:GuardedConnection",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_keep_alive=math.ceil(config.client_timeout_seconds),
+            timeout_graceful_shutdown=config.drain_seconds,
+            timeout_worker_healthcheck=_HUNG_SECONDS,
+        )
 
 
-async def _try_store(config: Config) -> None:
+def worker_app() -> FastAPI:
+    config, reports = Config(), os.environ.get(REPORTS_VARIABLE)
+    log_to_stderr(config)
+    if reports and (parent := multiprocessing.parent_process()):
+        threading.Thread(target=_stop_after, args=(parent, reports), daemon=True).start()
+    from nearbit.api.app import create_app  # a parent only supervises, and need not load the engine
+
+    return create_app(config, Path(reports) if reports else None)
+
+
+def _stop_after(parent: BaseProcess, reports: str) -> None:
+    """A parent that was killed has neither stopped its workers nor tidied up."""
+    parent.join()
+    shutil.rmtree(reports, ignore_errors=True)
+    signal.raise_signal(signal.SIGTERM)
+
+
+async def _durability(config: Config) -> str:
     store = store_at(config.store_location)
     try:
         await store.open()
+        return await store.durability()
     finally:
         await store.close()
+
+
+def _described(fault: ErrorDetails) -> str:
+    message = fault["msg"].removeprefix("Value error, ")
+    return f"NEARBIT_{str(fault['loc'][0]).upper()}: {message}" if fault["loc"] else message

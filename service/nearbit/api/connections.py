@@ -1,0 +1,93 @@
+"""Guard each connection where no ASGI application can: uvicorn waits for ever on a client, and takes any header."""
+
+import asyncio
+from http import HTTPStatus
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from nearbit.api.failures import error_reply
+from nearbit.config import Config
+from nearbit.errors import NearbitError
+
+_LOOKS_PER_TIMEOUT = 4
+_LEAST_PROGRESS_BYTES = 1024  # so that a byte now and then does not hold a place for ever
+
+
+class RequestTimeout(NearbitError):
+    code, status = "request_timeout", 408
+
+
+class HeadersTooLarge(NearbitError):
+    code, status = "headers_too_large", 431
+
+
+class InvalidHttp(NearbitError):
+    code, status = "invalid_request", 400
+
+
+class GuardedConnection(HttpToolsProtocol):
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._settings: Config = self.app_state["config"]
+        self._header_bytes = self._body_bytes = self._idle_looks = 0
+        self._progress: object = None
+        self._look()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._next_look.cancel()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        self._header_bytes += len(data)  # unless the parser finds their end, or a piece of body
+        super().data_received(data)
+        if self._header_bytes > self._settings.max_header_bytes:
+            limit = self._settings.describe("max_header_bytes")
+            self._refuse(HeadersTooLarge(f"The URL and headers are over the limit of {limit} bytes."))
+
+    def on_headers_complete(self) -> None:
+        self._header_bytes = 0
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._header_bytes = 0
+        self._body_bytes += len(body)
+        super().on_body(body)
+
+    def send_400_response(self, msg: str) -> None:
+        self._refuse(InvalidHttp("This is not a valid HTTP/1.1 request. Percent-encode the URL, and do not use TLS."))
+
+    def _look(self) -> None:
+        """One slow timer for each connection costs less than a deadline for each read and write."""
+        cycle, unsent = self.cycle, self.transport.get_write_buffer_size()
+        is_answering = cycle is not None and not cycle.response_complete
+        is_our_turn = is_answering and not unsent and (self.flow.read_paused or not cycle.more_body)
+        progress = (
+            cycle,
+            is_answering,
+            is_our_turn,
+            unsent,
+            is_answering and self._body_bytes // _LEAST_PROGRESS_BYTES,
+        )
+        self._idle_looks = self._idle_looks + 1 if progress == self._progress and not is_our_turn else 0
+        self._progress = progress
+        self._next_look = self.loop.call_later(self._settings.client_timeout_seconds / _LOOKS_PER_TIMEOUT, self._look)
+        if self._idle_looks < _LOOKS_PER_TIMEOUT:
+            return
+        if unsent:
+            self.transport.abort()  # `close` would wait for the client to read
+        elif is_answering or self._header_bytes:
+            limit = self._settings.describe("client_timeout_seconds")
+            self._refuse(RequestTimeout(f"The request stalled for {limit} seconds. Send it again."))
+        else:
+            self.transport.close()
+
+    def _refuse(self, error: NearbitError) -> None:
+        if self.transport.is_closing():
+            return
+        if cycle := self.cycle:
+            cycle.disconnected = True  # so that the handler's own answer is not sent after this one
+        response = error_reply(error, {"Connection": "close"})
+        lines = [f"HTTP/1.1 {error.status} {HTTPStatus(error.status).phrase}".encode()]
+        lines += [b"%s: %s" % header for header in response.raw_headers]
+        self.transport.write(b"\r\n".join([*lines, b"", response.body]))
+        self.transport.close()

@@ -1,0 +1,91 @@
+"""Workers share a port, so a scrape reaches any one of them. Each keeps a report in a directory that all can read."""
+
+import asyncio
+import logging
+import time
+from pathlib import Path
+from secrets import token_hex
+
+import msgspec
+from prometheus_client import PROCESS_COLLECTOR
+
+from nearbit.api.capacity import Capacity
+from nearbit.api.tally import Series, Tally
+from nearbit.engine.catalog import Catalog
+from nearbit.engine.mirror import Mirror
+
+logger = logging.getLogger(__name__)
+
+_EVERY_SECONDS, _PRESUMED_DEAD_SECONDS = 1, 5
+
+
+class Held(msgspec.Struct, array_like=True):
+    """A collection as one worker has it."""
+
+    epoch: str
+    sequence: int
+    documents: int
+    writes: int
+    model_version: int
+    fitted_at: int
+
+    @classmethod
+    def of(cls, mirror: Mirror) -> "Held":
+        index, position = mirror.index, mirror.position
+        fitted_at = index.stored_model.fitted_at
+        return cls(mirror.address.epoch, position.sequence, len(index), mirror.state.writes, index.version, fitted_at)
+
+
+class Report(msgspec.Struct):
+    """A dead worker's requests go on counting, or the totals would fall. The rest holds only while it `is_alive`."""
+
+    requests: list[Series]
+    written_at: float
+    in_flight: int
+    buffered_bytes: int
+    resident_bytes: float | None
+    collections: dict[str, Held]
+
+    @property
+    def is_alive(self) -> bool:
+        return time.time() < self.written_at + _PRESUMED_DEAD_SECONDS
+
+
+class Reports:
+    def __init__(self, catalog: Catalog, capacity: Capacity, tally: Tally, directory: Path | None) -> None:
+        """A lone worker needs no `directory`."""
+        self._catalog, self._capacity, self._tally = catalog, capacity, tally
+        self._path = directory / f"{token_hex(8)}.json" if directory else None
+
+    def of_all_workers(self) -> list[Report]:
+        if self._path is None:
+            return [self._own()]
+        # Saved first, so that no later scrape of another worker shows less of this one.
+        self._save(self._own())
+        return [msgspec.json.decode(path.read_bytes(), type=Report) for path in self._path.parent.glob("*.json")]
+
+    async def keep_current(self) -> None:
+        """Until cancelled."""
+        while self._path:
+            try:
+                self._save(self._own())
+            except OSError as error:
+                logger.warning("Could not save this worker's metrics: %s", error)
+            await asyncio.sleep(_EVERY_SECONDS)
+
+    def _own(self) -> Report:
+        process = {family.name: family.samples[0].value for family in PROCESS_COLLECTOR.collect()}  # empty off Linux
+        return Report(
+            [*self._tally.series.values()],
+            time.time(),
+            self._capacity.requests,
+            self._capacity.buffered_bytes,
+            process.get("process_resident_memory_bytes"),
+            {each.name: Held.of(each.replica.serving) for each in self._catalog._collections.values()},
+        )
+
+    def _save(self, report: Report) -> None:
+        assert self._path
+        draft = self._path.with_suffix(".draft")
+        draft.write_bytes(msgspec.json.encode(report))
+        draft.replace(self._path)
