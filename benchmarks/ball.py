@@ -120,7 +120,7 @@ def costs(count):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=10_000_000)
+    parser.add_argument("--count", type=int, help="by default 10 million random codes, or 1 million real")
     parser.add_argument("--real", action="store_true", help="codes of texts, not random ones")
     parser.add_argument("--costs", action="store_true")
     options = parser.parse_args()
@@ -129,7 +129,7 @@ def main():
         for count in (250_000, 1_000_000, 10_000_000):
             costs(count)
     else:
-        compare((real_codes if options.real else random_codes)(options.count))
+        compare(real_codes(options.count or 10**6) if options.real else random_codes(options.count or 10**7))
 
 
 if __name__ == "__main__":

@@ -139,12 +139,28 @@ def _next_with_as_many_bits(value: int) -> int:
 
 
 @inlined
-def _first_table(codes: Words, row: int, query: Words, tables: int, width: int, radius: int) -> int:
+def _reaches(starts: Ints, query: Words, width: int, radius: int) -> Ints:
+    """The radius to enumerate in each table. Any order of the tables is exact, so the emptiest buckets come first."""
+    tables = len(starts)
+    sizes, reaches = np.empty(tables, np.int64), np.empty(tables, np.int64)
+    for table in range(tables):
+        slot = _slot(bit_field(query, 0, table * width, width), starts)
+        sizes[table] = starts[table, slot + 1] - starts[table, slot]
+    for table in range(tables):
+        rank = 0
+        for other in range(tables):
+            rank += sizes[other] < sizes[table] + (other < table)
+        reaches[table] = min((radius - rank) // tables, width)
+    return reaches
+
+
+@inlined
+def _first_table(codes: Words, row: int, query: Words, width: int, reaches: Ints) -> int:
     """The first table whose enumeration reaches a row of the ball. Only that one reports it."""
     table = 0
     while True:
         flipped = bit_field(codes, row, table * width, width) ^ bit_field(query, 0, table * width, width)
-        if popcount(flipped) * tables <= radius - table:
+        if popcount(flipped) <= reaches[table]:
             return table
         table += 1
 
@@ -154,12 +170,12 @@ def _look_up(
     codes: Words, live: Bytes, starts: Ints, rows: Ints, width: int, query: Words, radius: int, probes: int, most: float
 ) -> Hits | None:
     """The ball, or None if its buckets hold over `most` rows. Each pass prefetches what the next one reads."""
-    tables = len(rows)
+    reaches = _reaches(starts, query, width, radius)
     probed = np.empty((probes, 4), np.int64)  # table, field, and where its slot starts and stops
     probe = 0
-    for table in range(tables):
+    for table in range(len(rows)):
         centre = bit_field(query, 0, table * width, width)
-        for flips in range(min((radius - table) // tables, width) + 1):
+        for flips in range(reaches[table] + 1):
             flipped = (1 << flips) - 1
             while flipped < 1 << width:
                 probed[probe, 0], probed[probe, 1] = table, centre ^ flipped
@@ -189,7 +205,7 @@ def _look_up(
                 distance <= radius
                 and live[row >> 3] >> (row & 7) & 1
                 and bit_field(codes, row, table * width, width) == field  # other fields share the slot
-                and _first_table(codes, row, query, tables, width, radius) == table
+                and _first_table(codes, row, query, width, reaches) == table
             ):
                 hits[size] = distance << ROW_BITS | row
                 size += 1
