@@ -5,17 +5,25 @@ import logging
 import re
 import time
 from dataclasses import asdict
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from nearbit.config import Config
 from nearbit.engine.collection import Collection
 from nearbit.engine.fitter import Fitter
-from nearbit.engine.mirror import not_found
+from nearbit.engine.mirror import Mirror, not_found
 from nearbit.engine.records import FORMAT, Entry, Header, State, StoredModel, encoded, model_parts, new_token
 from nearbit.engine.replica import load_mirror
 from nearbit.engine.writer import batch_of
-from nearbit.errors import CollectionNotFound, InvalidRequest, SettingsConflict, StoreUnavailable, UnreadableCollection
+from nearbit.errors import (
+    CollectionNotFound,
+    InvalidRequest,
+    NearbitError,
+    SettingsConflict,
+    StoreUnavailable,
+    UnreadableCollection,
+)
 from nearbit.requests.collections import CollectionSettings
 from nearbit.results import CollectionInfo, Settings
 from nearbit.store import store_at
@@ -26,6 +34,14 @@ logger = logging.getLogger(__name__)
 
 NAME_PATTERN = "[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}"
 _TICK_SECONDS = 0.2
+# A collection that could not be read is left alone for this many times as long as the attempt took.
+_REST_AFTER_DAMAGE = 50
+
+
+class _Damage(NamedTuple):
+    address: Address
+    message: str
+    retry_at: float
 
 
 class Catalog:
@@ -36,6 +52,7 @@ class Catalog:
         self._fitter = Fitter(config.store_location)
         self._collections: dict[str, Collection] = {}
         self._loading: dict[str, asyncio.Task[Collection]] = {}
+        self._damage: dict[str, _Damage] = {}
         self._tasks: list[asyncio.Task[None]] = []
 
     async def open(self) -> None:
@@ -53,9 +70,9 @@ class Catalog:
     async def get(self, name: str) -> Collection:
         """The collection, with every write that was acknowledged before this call."""
         collection = self._collections.get(name)
-        if collection is None or collection.dropped:
+        if collection is None or collection.retired:
             collection = await self._load(name)
-        await collection.replica.sync()
+        await collection.refresh()
         return collection
 
     async def get_or_stale(self, name: str) -> tuple[Collection, bool]:
@@ -63,15 +80,19 @@ class Catalog:
         try:
             return await self.get(name), False
         except StoreUnavailable:
-            if name not in self._collections or self._collections[name].dropped:
+            if name not in self._collections or self._collections[name].retired:
                 raise
             return self._collections[name], True
 
     async def get_or_create(self, name: str, settings: CollectionSettings | None = None) -> Collection:
-        """Any setting that is given must match an existing collection's."""
+        """Any setting that is given must match an existing collection's. A write gives no `settings` at all."""
         try:
             collection = await self.get(name)
         except CollectionNotFound:
+            if settings is None and not self.config.auto_create:
+                raise CollectionNotFound(
+                    f"There is no collection named '{name}', and NEARBIT_AUTO_CREATE is off. Create it with PUT."
+                ) from None
             await self._create(name, settings or CollectionSettings())
             collection = await self.get(name)
         existing = asdict(collection.replica.serving.settings)
@@ -96,7 +117,7 @@ class Catalog:
         if not await self.store.drop(checked_name(name)):
             raise not_found(name)
         if collection := self._collections.get(name):
-            collection.dropped = True
+            collection.retired = True
 
     async def _create(self, name: str, settings: CollectionSettings) -> None:
         """If another request creates it first, that one stands."""
@@ -111,7 +132,7 @@ class Catalog:
         if await self.store.head(checked_name(name)) is None:
             raise not_found(name)
         collection = self._collections.get(name)
-        if collection and not collection.dropped:
+        if collection and not collection.retired:
             return collection
         if name not in self._loading:
             self._loading[name] = asyncio.create_task(self._load_once(name))
@@ -120,11 +141,24 @@ class Catalog:
     async def _load_once(self, name: str) -> Collection:
         try:
             await self._forget(name)
-            collection = Collection(self.store, await load_mirror(self.store, name), self._fitter, self.config)
+            collection = Collection(self.store, await self._load_unless_damaged(name), self._fitter, self.config)
             self._collections[name] = collection
             return collection
         finally:
             del self._loading[name]
+
+    async def _load_unless_damaged(self, name: str) -> Mirror:
+        if not (description := await self.store.describe(name)):
+            raise not_found(name)
+        began, damage = time.monotonic(), self._damage.pop(name, None)
+        if not (damage and damage.address == description.address and began < damage.retry_at):
+            try:
+                return await load_mirror(self.store, name)
+            except UnreadableCollection as error:
+                retry_at = began + _REST_AFTER_DAMAGE * (time.monotonic() - began)
+                damage = _Damage(description.address, str(error), retry_at)
+        self._damage[name] = damage
+        raise UnreadableCollection(damage.message)
 
     async def _forget(self, name: str) -> None:
         if collection := self._collections.pop(name, None):
@@ -136,8 +170,11 @@ class Catalog:
                 for name in await self.store.names():
                     try:
                         await self.get(name)
-                    except (CollectionNotFound, UnreadableCollection) as error:
-                        logger.error("Could not load '%s': %s", name, error)
+                    except Exception as error:
+                        await self.store.ping()  # unless the whole store is at fault, the others can still load
+                        logger.error(
+                            "Could not load '%s': %s", name, error, exc_info=not isinstance(error, NearbitError)
+                        )
                 self.loaded = True
             except StoreUnavailable as error:
                 logger.warning("%s", error)
@@ -147,7 +184,7 @@ class Catalog:
         while True:
             await asyncio.sleep(_TICK_SECONDS)
             for name, collection in list(self._collections.items()):
-                if not collection.dropped:
+                if not collection.retired:
                     collection.tick()
                 elif self._collections.get(name) is collection:
                     await self._forget(name)

@@ -3,30 +3,31 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Coroutine
-from typing import Any
+from collections.abc import Awaitable, Callable
 
 from msgspec.structs import replace
 
 from nearbit.config import Config
 from nearbit.engine.adding import Adder
-from nearbit.engine.editing import delete
+from nearbit.engine.editing import reap
 from nearbit.engine.fitter import Fitter
 from nearbit.engine.index import Index
-from nearbit.engine.mirror import Mirror
+from nearbit.engine.mirror import Mirror, not_found
 from nearbit.engine.refit import Refit, state_change
 from nearbit.engine.refit_policy import RefitPolicy, has_open_request
 from nearbit.engine.replica import Replica
 from nearbit.engine.writer import Change, Writer
-from nearbit.errors import CollectionNotFound, FitFailed, NearbitError
+from nearbit.errors import CollectionNotFound, FitFailed, NearbitError, StoreUnavailable, UnreadableCollection
 from nearbit.results import CollectionInfo, ModelStatus
 from nearbit.store.contract import Store
 
 logger = logging.getLogger(__name__)
 
-# Queries check the head themselves. These keep an idle process near it, so that it has little to catch up on.
-_ACTIVE_SECONDS, _IDLE_SYNC_SECONDS, _FIT_POLL_SECONDS = 30, 10, 0.02
-_RETRY_SECONDS, _QUICK_COUNT = 2, 2000
+# Queries check the head themselves. Upkeep holds an idle process near it, the less often the longer nothing changes.
+_LONGEST_REST_SECONDS = 10
+# Once the store has failed to answer, a request does not wait out the timeout again.
+_CUT_OFF_SECONDS = 0.25
+_FIT_POLL_SECONDS, _RETRY_SECONDS, _QUICK_COUNT = 0.02, 2, 2000
 
 
 class Collection:
@@ -35,11 +36,24 @@ class Collection:
         self.replica = Replica(store, loaded)
         self.writer = Writer(self.replica)
         self.adder = Adder(self.replica, self.writer)
-        self.dropped = False
+        self.retired = False  # dropped or found damaged; whoever asks for the name now starts from the store
         self._fitter = fitter
         self._policy = RefitPolicy(loaded, config)
         self._tasks: dict[str, asyncio.Task[None]] = {}
-        self._seen, self._active_until, self._tidied_at = loaded.position, 0.0, 0.0
+        self._seen, self._changed_at, self._tidied_at = loaded.position, time.monotonic(), 0.0
+
+    async def refresh(self) -> None:
+        """Take in every write that was acknowledged before this call."""
+        synced = self.replica.sync()
+        if self.replica.cut_off:
+            await asyncio.wait([synced], timeout=_CUT_OFF_SECONDS)
+            if self.replica.cut_off and synced.cancel():
+                raise StoreUnavailable("The store does not answer. Try again shortly.")
+        try:
+            await synced
+        except (CollectionNotFound, UnreadableCollection):
+            self.retired = True
+            raise
 
     async def info(self) -> CollectionInfo:
         mirror = self.replica.serving
@@ -62,6 +76,7 @@ class Collection:
             return state_change(mirror, replace(mirror.state, fit_requests=request))
 
         await self.writer.transact(plan)
+        address = self.replica.serving.address
         self.tick()
         while wait and self.replica.serving.index.stored_model.fit_requests < request:
             state = self.replica.serving.state
@@ -69,15 +84,20 @@ class Collection:
                 raise FitFailed("The fit failed, and the old model still serves. The server's log says why.")
             await asyncio.sleep(_FIT_POLL_SECONDS)
             await self.replica.sync()
+            if self.replica.serving.address != address:
+                raise not_found(self.name)
 
     def tick(self) -> None:
         """Start whatever upkeep is due. This is called several times a second, and is cheap when none is."""
         mirror, now = self.replica.serving, time.monotonic()
-        if mirror.position != self._seen or mirror.state.staged or not mirror.has_current_model:
-            self._seen, self._active_until = mirror.position, now + _ACTIVE_SECONDS
-        expiring = mirror.index.expired or mirror.index.next_deadline <= time.time()
-        if now < self._active_until or now > self._tidied_at + _IDLE_SYNC_SECONDS or expiring:
+        changing_model = mirror.state.staged or not mirror.has_current_model
+        if mirror.position != self._seen or changing_model:
+            self._seen, self._changed_at = mirror.position, now
+        rest = min(self._tidied_at - self._changed_at, _LONGEST_REST_SECONDS)
+        if now > self._tidied_at + rest or mirror.index.expired or mirror.index.next_deadline <= time.time():
             self._start("upkeep", self._tidy)
+        if changing_model:
+            self._start("change of model", self.replica.successor)
         if self._policy.is_due(mirror):
             self._start("refit", self._refit)
 
@@ -87,26 +107,28 @@ class Collection:
         await asyncio.gather(*self._tasks.values(), return_exceptions=True)
         self.replica.close()
 
-    def _start(self, job: str, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
-        if job not in self._tasks or self._tasks[job].done():
+    def _start(self, job: str, work: Callable[[], Awaitable[object]]) -> None:
+        if not self.retired and (job not in self._tasks or self._tasks[job].done()):
             self._tasks[job] = asyncio.create_task(self._logging_failure(job, work))
 
-    async def _logging_failure(self, job: str, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    async def _logging_failure(self, job: str, work: Callable[[], Awaitable[object]]) -> None:
+        reported = self.replica.cut_off
         try:
             await work()
         except CollectionNotFound:
-            self.dropped = True
+            self.retired = True
         except Exception as error:
-            logger.warning(
-                "The %s of '%s' failed: %s", job, self.name, error, exc_info=not isinstance(error, NearbitError)
-            )
+            if not (reported and self.replica.cut_off):
+                logger.warning(
+                    "The %s of '%s' failed: %s", job, self.name, error, exc_info=not isinstance(error, NearbitError)
+                )
+            self.retired |= isinstance(error, UnreadableCollection)
             await asyncio.sleep(_RETRY_SECONDS)
 
     async def _tidy(self) -> None:
         self._tidied_at = time.monotonic()
         await self.replica.sync()
-        expired = await self.replica.serving.read(lambda index: index.numbers[list(index.expired)].tolist())
-        await delete(self.writer, expired, Index.rows_numbered)
+        await reap(self.writer, self.replica.serving)
         if self.replica.serving.index.is_wasteful:
             await self.replica.serving.compact()
 

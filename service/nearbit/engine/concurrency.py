@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
@@ -9,7 +10,18 @@ Result = TypeVar("Result")
 
 async def run(work: Callable[..., Result], *arguments: Any, slow: bool) -> Result:
     """Slow work would hold up the event loop, and quick work costs less than the hand-over to a thread."""
-    return await asyncio.to_thread(work, *arguments) if slow else work(*arguments)
+    return await uninterrupted(asyncio.to_thread(work, *arguments)) if slow else work(*arguments)
+
+
+async def uninterrupted(work: Awaitable[Result]) -> Result:
+    """A cancellation takes effect once `work` is over. A thread cannot be stopped, so its locks must outlast it."""
+    task = asyncio.ensure_future(work)
+    try:
+        return await asyncio.shield(task)
+    finally:
+        while not task.done():
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([task])
 
 
 class Gate:
@@ -58,10 +70,6 @@ class SharedCall:
         self._waiting.append(done := loop.create_future())
         self._runner = self._runner or loop.create_task(self._serve())
         return done
-
-    def cancel(self) -> None:
-        if self._runner:
-            self._runner.cancel()
 
     async def _serve(self) -> None:
         while self._waiting:

@@ -20,15 +20,36 @@ from sketchcore.arrays import Ints
 Key = TypeVar("Key", str, int)
 
 
-async def delete(writer: Writer, keys: Sequence[Key], rows_of: Callable[[Index, Sequence[Key]], Ints]) -> int:
-    """Delete by id or by number, a page to a commit, and count the documents that could still be seen."""
+async def delete(
+    writer: Writer, keys: Sequence[Key], rows_of: Callable[[Index, Sequence[Key]], Ints], *, slow: bool = False
+) -> int:
+    """Delete by id or by number, a page to a commit, and count the documents that could still be seen.
+
+    `rows_of` runs as each commit is planned. By then a number may name a changed document, or after a failover another
+    one altogether, so it must check again whatever the number was chosen for.
+    """
     deleted = 0
     for first in range(0, len(keys), PAGE_DOCUMENTS):
-        deleted += await _delete_page(writer, keys[first : first + PAGE_DOCUMENTS], rows_of)
+        page = keys[first : first + PAGE_DOCUMENTS]
+        deleted += await _delete_page(writer, page, rows_of, slow or is_bulky(len(page)))
     return deleted
 
 
-async def _delete_page(writer: Writer, keys: Sequence[Key], rows_of: Callable[[Index, Sequence[Key]], Ints]) -> int:
+async def reap(writer: Writer, mirror: Mirror) -> None:
+    """Log the deletes of the documents that have expired."""
+
+    def still_expired(index: Index, numbers: Sequence[int]) -> Ints:
+        rows = index.rows_numbered(numbers)
+        return rows.compress(~index.visible[rows])
+
+    slow = is_bulky(len(mirror.index.expired))
+    numbers = await mirror.read(lambda index: index.numbers[list(index.expired)].tolist(), slow=slow)
+    await delete(writer, numbers, still_expired)
+
+
+async def _delete_page(
+    writer: Writer, keys: Sequence[Key], rows_of: Callable[[Index, Sequence[Key]], Ints], slow: bool
+) -> int:
     seen = 0
 
     def change(state: State, index: Index) -> Change | None:
@@ -42,7 +63,7 @@ async def _delete_page(writer: Writer, keys: Sequence[Key], rows_of: Callable[[I
         batch = batch_of(entry, len(index), removed_members=index.members(rows))
         return Change(state, batch, lambda index: index.remove(rows))
 
-    await writer.transact(lambda mirror: mirror.read(partial(change, mirror.state), slow=is_bulky(len(keys))))
+    await writer.transact(lambda mirror: mirror.read(partial(change, mirror.state), slow=slow))
     return seen
 
 

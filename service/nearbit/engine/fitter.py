@@ -1,7 +1,7 @@
 """The child process that fits models, so that a fit neither holds the server's GIL nor leaves its memory behind.
 
-The parent writes one JSON line for each job. The child reads the texts from the store and writes back the model's
-length on a line, then the model.
+The parent writes one JSON line for each job. The child reads the texts from the store and writes back a JSON line,
+then the model.
 """
 
 import asyncio
@@ -17,7 +17,7 @@ from dataclasses import asdict
 import msgspec
 
 from nearbit.engine.loading import PAGE_DOCUMENTS, read_page
-from nearbit.errors import FitFailed
+from nearbit.errors import FitFailed, NearbitError
 from nearbit.results import Settings
 from nearbit.store import store_at
 from nearbit.store.contract import Address
@@ -33,6 +33,12 @@ class Job(msgspec.Struct):
     store_location: str  # may hold a password, so it goes through the pipe and not the command line
     address: Address
     settings: Settings
+
+
+class Report(msgspec.Struct):
+    model_bytes: int = 0
+    documents: int = 0
+    failure: str = ""
 
 
 class Fitter:
@@ -55,8 +61,8 @@ class Fitter:
             assert self._child.stdin
             assert self._child.stdout
             self._child.stdin.write(msgspec.json.encode(Job(self._store_location, address, settings)) + b"\n")
-            length, documents = map(int, (await self._child.stdout.readuntil()).split())
-            model = await self._child.stdout.readexactly(length)
+            report = msgspec.json.decode(await self._child.stdout.readuntil(), type=Report)
+            model = await self._child.stdout.readexactly(report.model_bytes)
         except (asyncio.IncompleteReadError, OSError) as error:
             await self.close()
             raise FitFailed("The process that fits models stopped. The server's log may say why.") from error
@@ -64,7 +70,9 @@ class Fitter:
             await self.close()
             raise
         self._dismissal = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._dismiss)
-        return model, documents
+        if report.failure:
+            raise FitFailed(f"The texts could not be read. {report.failure}")
+        return model, report.documents
 
     async def close(self) -> None:
         if child := self._dismiss():
@@ -91,6 +99,16 @@ def _texts(job: Job) -> Iterator[str]:
             runner.run(store.close())
 
 
+def _fitted(job: Job) -> list[bytes]:
+    options = {name: value for name, value in asdict(job.settings).items() if name != "auto_fit"}
+    try:
+        model = fit_model(_texts(job), ModelSettings(**options))
+    except NearbitError as error:
+        return [msgspec.json.encode(Report(failure=str(error))), b"\n"]
+    stored = model.to_bytes()
+    return [msgspec.json.encode(Report(len(stored), model.documents)), b"\n", stored]
+
+
 def _serve_jobs() -> None:
     jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
@@ -105,13 +123,8 @@ def _serve_jobs() -> None:
         os.nice(_NICENESS)
     threading.Thread(target=listen, daemon=True).start()
     while True:
-        job = msgspec.json.decode(jobs.get(), type=Job)
-        options = {name: value for name, value in asdict(job.settings).items() if name != "auto_fit"}
-        model = fit_model(_texts(job), ModelSettings(**options))
-        stored = model.to_bytes()
-        sys.stdout.buffer.writelines([b"%d %d\n" % (len(stored), model.documents), stored])
+        sys.stdout.buffer.writelines(_fitted(msgspec.json.decode(jobs.get(), type=Job)))
         sys.stdout.buffer.flush()
-        del model, stored
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple
-from zipfile import BadZipFile
 
 from nearbit.engine.concurrency import run
 from nearbit.engine.records import StoredDocument, StoredModel, damaged, decoded_document
@@ -53,5 +52,7 @@ async def read_model(store: Store, address: Address, stored: StoredModel) -> Mod
         parts.append(part)
     try:
         return await asyncio.to_thread(lambda: Model.from_bytes(b"".join(parts)))
-    except (BadZipFile, EOFError, KeyError, ValueError) as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # zipfile and NumPy have a dozen ways to refuse damaged bytes
         raise damaged("model") from error

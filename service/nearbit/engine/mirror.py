@@ -4,14 +4,14 @@ import asyncio
 import time
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import TypeVar
 
 from nearbit.engine.concurrency import Gate, run
 from nearbit.engine.index import Index
 from nearbit.engine.loading import PAGE_DOCUMENTS, is_bulky, read_model, read_page
-from nearbit.engine.records import Entry, Header, State, StoredModel, decoded
+from nearbit.engine.records import Entry, Header, State, StoredDocument, StoredModel, damaged, decoded
 from nearbit.errors import CollectionNotFound
 from nearbit.store.contract import Description, Position, Store
 from sketchcore.search.searcher import Encoded
@@ -45,6 +45,7 @@ class Mirror:
         self._added: deque[int] = deque()
         self._patched: set[int] = set()
         self._removed: set[int] = set()
+        self._missing: set[int] = set()  # asked for and not found, so the log must go on to remove them
 
     @classmethod
     async def load(cls, store: Store, name: str, stored_model: StoredModel | None = None) -> "Mirror":
@@ -56,7 +57,9 @@ class Mirror:
         stored_model = stored_model or state.model
         model = await read_model(store, description.address, stored_model)
         if model is None:
-            raise LostPosition
+            if description := await store.describe(name):
+                state = decoded(description.newest.entry, Entry).state
+            raise damaged("model") if description and stored_model in (state.model, state.staged) else LostPosition
         mirror = cls(store, description, header, state, Index(model, stored_model))
         numbers = await store.numbers(description.address)
         mirror._added.extend(islice(numbers, bisect_left(numbers, state.next_number)))
@@ -76,17 +79,22 @@ class Mirror:
 
     async def advance(self, position: Position, state: State, apply: Callable[[Index], None], *, slow: bool) -> None:
         """Take a commit that this process made while holding `advancing`, without reading it back."""
-        await self._change(lambda: apply(self.index), slow=slow)
-        self.position, self.state = position, state
+
+        def take() -> None:
+            apply(self.index)
+            self.position, self.state = position, state
+
+        await self._change(take, slow=slow)
 
     async def follow(self) -> None:
-        """Apply every entry that was in the log when this was called. After a failure it can be called again."""
+        """Apply every entry that was in the log when this was called. If interrupted, it can be called again."""
         async with self.advancing:
             self.caught_up = False
             log_read = await self._read_log()
             while self._added or self._patched:
+                await (self._fetch_added() if self._added else self._fetch_patched())
                 # A missing document was deleted or replaced since the log was read. Reading on finds its successor.
-                if not await self._fetch_page() or time.monotonic() - log_read > _LOG_SECONDS:
+                if self._missing or time.monotonic() - log_read > _LOG_SECONDS:
                     log_read = await self._read_log()
             # Removals come last, so that a query never falls between a document and its replacement.
             if removed := self._removed:
@@ -96,15 +104,26 @@ class Mirror:
             self._removed, self.caught_up = set(), True
 
     async def compact(self) -> None:
+        def compacted(index: Index) -> Index:
+            copy = index.compacted()
+            copy.expire(time.time())
+            return copy
+
         async with self.advancing:
-            self.index = await self.read(Index.compacted, slow=True)
+            self.index = await self.read(compacted, slow=True)
 
     async def _change(self, work: Callable[[], None], *, slow: bool) -> None:
-        try:
-            await self._gate.write(work, slow=slow)
-        except Exception:
-            self.position = _NOWHERE  # the index may be half changed, say for want of memory, so it must be reloaded
-            raise
+        """`work` runs whole or not at all, even if the caller is cancelled, so it does its own bookkeeping."""
+
+        def change() -> None:
+            try:
+                work()
+            except Exception:
+                # The index may be half changed, say for want of memory, so it must be reloaded.
+                self.position, self.caught_up = _NOWHERE, False
+                raise
+
+        await self._gate.write(change, slow=slow)
 
     async def _read_log(self) -> float:
         while True:
@@ -118,25 +137,38 @@ class Mirror:
                 self._removed.update(entry.removed)
                 self.position, self.state = position, entry.state
             if len(logged) < _LOG_PAGE:
-                return time.monotonic()
+                break
+            await asyncio.sleep(0)  # SQLite answers without ever yielding
+        if not self._missing <= self._removed:  # deleted in a history that a failover has since lost
+            raise LostPosition
+        self._missing.clear()
+        return time.monotonic()
 
-    async def _fetch_page(self) -> bool:
-        """Apply some of the added documents, or else of the patched. Says whether all were accounted for."""
-        adding = bool(self._added)
-        numbers = list(islice(self._added or self._patched, PAGE_DOCUMENTS))
-        covered, found, bulky = await read_page(self._store, self.address, numbers)
-        if adding:
-            texts = [document.text for document in found.values()]
-            encoded = await run(Encoded.of, self.index.model, texts, slow=bulky)
-            await self._change(lambda: self.index.add([*found], [*found.values()], encoded), slow=bulky)
-            for _ in range(covered):
+    async def _fetch_added(self) -> None:
+        covered, found, bulky = await self._fetch(self._added)
+        encoded = await run(Encoded.of, self.index.model, [document.text for document in found.values()], slow=bulky)
+
+        def add() -> None:
+            self.index.add([*found], [*found.values()], encoded)
+            for _ in covered:
                 self._added.popleft()
-        else:
 
-            def patch() -> None:
-                for row in self.index.rows_numbered(found).tolist():
-                    self.index.set_metadata(row, found[int(self.index.numbers[row])].metadata)
+        await self._change(add, slow=bulky)
 
-            await self._change(patch, slow=bulky)
-            self._patched.difference_update(numbers[:covered])
-        return all(number in found or number in self._removed for number in numbers[:covered])
+    async def _fetch_patched(self) -> None:
+        covered, found, bulky = await self._fetch(self._patched)
+
+        def patch() -> None:
+            for row in self.index.rows_numbered(found).tolist():
+                self.index.set_metadata(row, found[int(self.index.numbers[row])].metadata)
+            self._patched.difference_update(covered)
+
+        await self._change(patch, slow=bulky)
+
+    async def _fetch(self, pending: Iterable[int]) -> tuple[list[int], dict[int, StoredDocument], bool]:
+        """A page's worth of the pending numbers, the documents found under them, and whether those are bulky."""
+        numbers = list(islice(pending, PAGE_DOCUMENTS))
+        covered, found, bulky = await read_page(self._store, self.address, numbers)
+        del numbers[covered:]
+        self._missing.update(number for number in numbers if number not in found and number not in self._removed)
+        return numbers, found, bulky

@@ -13,14 +13,15 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from nearbit.engine.concurrency import uninterrupted
 from nearbit.engine.fitter import Fitter
-from nearbit.engine.index import Index, bucket_members
+from nearbit.engine.index import Index
 from nearbit.engine.mirror import LostPosition, Mirror
 from nearbit.engine.records import FORMAT, Entry, State, StoredModel, model_parts
 from nearbit.engine.replica import Replica
 from nearbit.engine.writer import Change, Writer, batch_of
-from nearbit.errors import FitFailed, NearbitError
-from sketchcore.arrays import Bytes, Ints
+from nearbit.errors import FitFailed, NearbitError, StoreFull, StoreUnavailable
+from sketchcore.arrays import Bools
 
 _MEMBERS_PER_COMMIT, _HEARTBEATS_PER_LEASE = 5000, 5
 
@@ -38,9 +39,9 @@ class Refit:
         self._replica, self._writer, self._fitter = replica, writer, fitter
         self._lease_seconds = lease_seconds
         self._model: StoredModel | None = None
-        # What the staged buckets hold. Numbers ascend.
-        self._numbers: Ints = np.zeros(0, np.int64)
-        self._codes: Bytes = np.zeros((0, replica.serving.settings.bits // 8), np.uint8)
+        self._heartbeats = 0  # the state's count after the last step that was acknowledged
+        # Which of the successor's rows are in the staged buckets. Only a serving mirror is compacted, so rows hold.
+        self._filed: Bools = np.zeros(0, np.bool_)
 
     async def run(self, still_due: Callable[[], bool]) -> None:
         async def begin(mirror: Mirror) -> Change | None:
@@ -55,39 +56,42 @@ class Refit:
             return state_change(mirror, state, dropped_slot=dead)
 
         async with self._fitter.turn:
-            # Once the commit is sent it may land, so it must be over before giving up can undo it.
-            beginning = asyncio.ensure_future(self._writer.transact(begin))
             try:
-                if await asyncio.shield(beginning):
+                await self._replica.sync()
+                # Once the commit is sent it may land, so it must be over before giving up can undo it.
+                if await uninterrupted(self._writer.transact(begin)):
                     await self._under_lease()
             except LeaseLost:
                 pass
             except BaseException as error:
-                await asyncio.wait([beginning])
                 await self._give_up(failed=isinstance(error, Exception))
                 raise
 
     async def _under_lease(self) -> None:
-        finished = asyncio.Event()
-        heart = asyncio.create_task(self._beat_until(finished))
+        """Beat while the work goes on. A beat that finds the lease lost stops the work, and frees the fitter."""
+        work = asyncio.create_task(self._fit_and_switch())
         try:
-            serving = self._replica.serving
-            await self._stage_model(*await self._fitter.fit(serving.address, serving.settings))
-            await self._switch(await self._successor())
-        except LostPosition:
-            raise FitFailed("The new model fell too far behind the writes.") from None
+            while not (await asyncio.wait([work], timeout=self._lease_seconds / _HEARTBEATS_PER_LEASE))[0]:
+                with suppress(StoreUnavailable, StoreFull):  # it may be over before the work needs the store
+                    await self._step()
+            work.result()
         finally:
-            finished.set()
-            await heart
+            work.cancel()
+            await asyncio.gather(work, return_exceptions=True)
         await self._replica.current()
 
-    async def _beat_until(self, finished: asyncio.Event) -> None:
-        while not finished.is_set():
-            try:
-                await asyncio.wait_for(finished.wait(), self._lease_seconds / _HEARTBEATS_PER_LEASE)
-            except TimeoutError:
-                with suppress(LeaseLost, NearbitError):  # the refit's own next step will meet the same error
-                    await self._step()
+    async def _fit_and_switch(self) -> None:
+        serving = self._replica.serving
+        await self._stage_model(*await self._fitter.fit(serving.address, serving.settings))
+        successor = None
+        while not successor:
+            await self._replica.sync()
+            self._intact(self._replica.serving.state)
+            successor = await self._replica.successor()
+        try:
+            await self._switch(successor)
+        except LostPosition:
+            raise FitFailed("The new model fell too far behind the writes.") from None
 
     async def _stage_model(self, model: bytes, documents: int) -> None:
         assert self._model
@@ -98,51 +102,47 @@ class Refit:
         self._model = replace(self._model, parts=len(parts), documents=documents, fitted_at=int(time.time()))
         await self._step()
 
-    async def _successor(self) -> Mirror:
-        await self._replica.sync()
-        self._leased(self._replica.serving.state)
-        if successor := self._replica.successor:
-            await successor.settled.wait()
-        if not (successor and successor.mirror):
-            raise FitFailed("The new model could not be loaded.")
-        return successor.mirror
-
     async def _switch(self, successor: Mirror) -> None:
         """Stage the buckets until one commit can hold what is still missing, and switch in that commit."""
         while True:
             await successor.follow()
-            numbers, codes = await successor.read(_filing, slow=True)
-            added, removed = await asyncio.to_thread(self._difference, numbers, codes)
+            stored, added, removed = await successor.read(self._unfiled, slow=True)
             if len(added) + len(removed) <= _MEMBERS_PER_COMMIT:
                 break
             for first in range(0, max(len(added), len(removed)), _MEMBERS_PER_COMMIT):
                 some = slice(first, first + _MEMBERS_PER_COMMIT)
                 await self._step(members=added[some], removed_members=removed[some])
-            self._numbers, self._codes = numbers, codes
+            self._filed = stored
 
         async def switch(mirror: Mirror) -> Change:
-            state = self._leased(mirror.state)
+            state = self._intact(mirror.state)
             # The successor is now at the mirror's position, or past it and then the commit will conflict.
             await successor.follow()
-            added, removed = await successor.read(lambda index: self._difference(*_filing(index)), slow=True)
+            _, added, removed = await successor.read(self._unfiled, slow=True)
             switched = replace(state, model=self._model, staged=None)
             return state_change(mirror, switched, members=added, removed_members=removed, dropped_slot=state.model.slot)
 
         await self._writer.transact(switch)
 
-    def _difference(self, numbers: Ints, codes: Bytes) -> tuple[list[bytes], list[bytes]]:
-        """The members to add to the staged buckets, and to remove, to make them hold these documents."""
-        new, gone = ~np.isin(numbers, self._numbers), ~np.isin(self._numbers, numbers)
-        return bucket_members(codes[new], numbers[new]), bucket_members(self._codes[gone], self._numbers[gone])
+    def _unfiled(self, index: Index) -> tuple[Bools, list[bytes], list[bytes]]:
+        """Which rows are stored, and the members to add to the staged buckets, and remove, to make them hold those."""
+        stored = index.visible.copy()
+        stored[list(index.expired)] = True
+        filed = np.pad(self._filed, (0, len(stored) - len(self._filed)))
+        return stored, index.members(np.flatnonzero(stored & ~filed)), index.members(np.flatnonzero(filed & ~stored))
 
     async def _step(self, **writes: Any) -> None:
+        heartbeats = 0
+
         async def plan(mirror: Mirror) -> Change:
-            state = self._leased(mirror.state)
+            nonlocal heartbeats
             assert self._model
-            state = replace(state, staged=self._model, heartbeats=state.heartbeats + 1)
+            heartbeats = self._intact(mirror.state).heartbeats + 1
+            state = replace(mirror.state, staged=self._model, heartbeats=heartbeats)
             return state_change(mirror, state, slot=self._model.slot, **writes)
 
         await self._writer.transact(plan)
+        self._heartbeats = heartbeats
 
     async def _give_up(self, failed: bool) -> None:
         async def plan(mirror: Mirror) -> Change:
@@ -152,16 +152,17 @@ class Refit:
             state = replace(state, staged=None, failed_fit_requests=refused)
             return state_change(mirror, state, dropped_slot=self._model.slot)
 
-        with suppress(LeaseLost, NearbitError):  # then the lease lapses, and the next refit drops the slot
-            await self._replica.sync()
-            await self._writer.transact(plan)
+        if self._model:
+            with suppress(LeaseLost, NearbitError):  # then the lease lapses, and the next refit drops the slot
+                await self._replica.sync()
+                await self._writer.transact(plan)
 
     def _leased(self, state: State) -> State:
         if not (state.staged and self._model and state.staged.key == self._model.key):
             raise LeaseLost
         return state
 
-
-def _filing(index: Index) -> tuple[Ints, Bytes]:
-    rows = index.stored_rows()
-    return index.numbers[rows], index.searcher.hamming.codes(rows)
+    def _intact(self, state: State) -> State:
+        if self._leased(state).heartbeats < self._heartbeats:
+            raise FitFailed("A failover of the store lost part of the new model.")
+        return state

@@ -1,77 +1,77 @@
 """One process's copy of a collection, kept at the log's head and moved to each new model."""
 
 import asyncio
-import logging
 import time
+from contextlib import suppress
+from typing import NamedTuple
 
 from nearbit.engine.concurrency import SharedCall
 from nearbit.engine.mirror import LostPosition, Mirror, not_found
-from nearbit.engine.records import StoredModel, damaged
-from nearbit.errors import NearbitError, StoreUnavailable
+from nearbit.errors import StoreUnavailable
 from nearbit.store.contract import Store
 
-logger = logging.getLogger(__name__)
-
-_LOAD_ATTEMPTS, _FOLLOW_SECONDS = 5, 0.1
+_LOAD_ATTEMPTS = 5
 
 
 async def load_mirror(store: Store, name: str) -> Mirror:
     for _ in range(_LOAD_ATTEMPTS):
-        try:
+        with suppress(LostPosition):
             return await Mirror.load(store, name)
-        except LostPosition:
-            continue
-    raise damaged("model")
+    raise StoreUnavailable(f"'{name}' kept changing faster than it could be loaded. Try again shortly.")
 
 
-class Successor:
-    """A mirror under the next model, built in the background and kept close to the head until it takes over."""
-
-    def __init__(self, store: Store, name: str, model: StoredModel) -> None:
-        self.model = model
-        self.mirror: Mirror | None = None
-        self.promoted = False
-        self.settled = asyncio.Event()  # the mirror is loaded, or never will be
-        self.task = asyncio.create_task(self._build(store, name))
-
-    async def _build(self, store: Store, name: str) -> None:
-        try:
-            self.mirror = await Mirror.load(store, name, self.model)
-            self.settled.set()
-            while not self.promoted:
-                await self.mirror.follow()
-                await asyncio.sleep(_FOLLOW_SECONDS)
-        except (LostPosition, NearbitError) as error:
-            logger.warning("Could not keep up with model %d of '%s': %r", self.model.version, name, error)
-        finally:
-            self.settled.set()
+class _Successor(NamedTuple):
+    model_key: str
+    loading: asyncio.Task[Mirror]
 
 
 class Replica:
     def __init__(self, store: Store, serving: Mirror) -> None:
         self.store, self.name = store, serving.address.name
         self.serving = serving
-        self.successor: Successor | None = None
         self.synced_at = time.monotonic()
+        self.cut_off = False  # the store did not answer when last asked for the head
         self.sync = SharedCall(self._sync)
         """Await it to see every write that was acknowledged, by any process, before the call."""
+        self._successor: _Successor | None = None
 
     async def current(self) -> Mirror:
         """The serving mirror, once its codes are those of the stored buckets. Reads need not wait for that."""
         while not (self.serving.has_current_model and self.serving.caught_up):
             await self.sync()
-            if not self.serving.has_current_model and (successor := self.successor):
-                await successor.settled.wait()
-                if successor.mirror is None and successor is self.successor:
-                    raise StoreUnavailable(f"The new model of '{self.name}' could not be loaded. Try again shortly.")
+            if not self.serving.has_current_model:
+                await self.successor()
         return self.serving
+
+    async def successor(self) -> Mirror | None:
+        """The mirror under the next model, once it is loaded and at the head. If None, `sync` may begin another."""
+        if not (successor := self._successor):
+            return None
+        await asyncio.wait([successor.loading])
+        if successor is not self._successor:
+            return None
+        try:
+            mirror = successor.loading.result()
+            await mirror.follow()
+        except Exception as error:
+            if successor is self._successor:
+                self._discard_successor()
+            if isinstance(error, LostPosition):
+                return None
+            raise
+        return mirror
 
     def close(self) -> None:
         self._discard_successor()
 
     async def _sync(self) -> None:
         before = self.serving.position
-        head = await self.store.head(self.name)
+        try:
+            head = await self.store.head(self.name)
+        except StoreUnavailable:
+            self.cut_off = True
+            raise
+        self.cut_off = False
         if head is None:
             raise not_found(self.name)
         if head not in (before, self.serving.position) or not self.serving.caught_up:
@@ -80,30 +80,24 @@ class Replica:
             except LostPosition:
                 self._discard_successor()
                 self.serving = await load_mirror(self.store, self.name)
-        if self.successor or self.serving.state.staged or not self.serving.has_current_model:
+        if self._successor or self.serving.state.staged or not self.serving.has_current_model:
             await self._track_model()
         self.synced_at = time.monotonic()
 
     async def _track_model(self) -> None:
-        """Build for the model that has been switched to, or is about to be, and move over when both are ready."""
-        state = self.serving.state
-        wanted = state.staged if self.serving.has_current_model else state.model
-        if self.successor and (not wanted or self.successor.model.key != wanted.key or self.successor.task.done()):
+        """Load for the model that has been switched to, or is about to be, and move over when both have happened."""
+        switched = not self.serving.has_current_model
+        wanted = self.serving.state.model if switched else self.serving.state.staged
+        if self._successor and not (wanted and wanted.key == self._successor.model_key):
             self._discard_successor()
-        if not wanted or not wanted.parts:
-            return
-        successor = self.successor = self.successor or Successor(self.store, self.name, wanted)
-        if successor.mirror and not self.serving.has_current_model:
-            try:
-                await successor.mirror.follow()
-            except LostPosition:
-                self._discard_successor()
-                return
-            successor.promoted = True
-            self.serving, self.successor = successor.mirror, None
+        if not self._successor:
+            if wanted and wanted.parts:
+                loading = asyncio.create_task(Mirror.load(self.store, self.name, wanted))
+                self._successor = _Successor(wanted.key, loading)
+        elif switched and self._successor.loading.done() and (mirror := await self.successor()):
+            self.serving, self._successor = mirror, None
 
     def _discard_successor(self) -> None:
-        if self.successor:
-            self.successor.task.cancel()
-            self.successor.settled.set()
-            self.successor = None
+        if self._successor:
+            self._successor.loading.cancel()
+            self._successor = None
