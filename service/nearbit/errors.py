@@ -62,6 +62,14 @@ class DocumentNotFound(NearbitError):
     code, status = "document_not_found", 404
 
 
+class RequestTimeout(NearbitError):
+    code, status = "request_timeout", 408
+
+
+class HeadersTooLarge(NearbitError):
+    code, status = "headers_too_large", 431
+
+
 class SettingsConflict(NearbitError):
     code, status = "settings_conflict", 409
 

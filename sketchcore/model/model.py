@@ -53,6 +53,13 @@ class Model:
         """Reflected vectors: centred on the corpus and made unit again, so that their cosines mean something."""
         return centre(projected, self.mean)
 
+    def code_of(self, reflected: Floats) -> Bytes:
+        """The code of the text that would have this unit reflected vector: where its ray meets the unit sphere."""
+        along, mean = reflected.astype(np.float64), self.mean.astype(np.float64)
+        lead = (along * mean).sum()
+        reach = np.sqrt(max(lead**2 + 1 - np.square(mean).sum(), 0)) - lead
+        return self.binarise((mean + reach * along)[None]).ravel()
+
     def codes(self, texts: Sequence[str]) -> Bytes:
         return self.binarise(self.project(self.weigh(texts)))
 

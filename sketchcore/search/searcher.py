@@ -151,7 +151,8 @@ class Searcher:
         eligible = self.live if mask is None else self.live & mask
         count = len(self.hamming) if mask is None else np.count_nonzero(eligible)
         shortlist = _SHORTLIST + 2 * k
-        if exact or count <= 4 * shortlist:
+        # A bare vector has no postings, and codes alone would miss too much.
+        if exact or not query.length or count <= 4 * shortlist:
             return np.flatnonzero(eligible)
         by_code = self.hamming.search(query.code[None], shortlist, mask)[1][0]
         by_term = self.rows_with_terms(query, shortlist, eligible)

@@ -6,6 +6,7 @@ from typing import Annotated, TypeVar
 
 from fastapi import Path, Request
 
+from nearbit.api.answers import Allowance
 from nearbit.api.routing import Name, catalog_of, new_router
 from nearbit.engine import reading
 from nearbit.engine.classify import classify
@@ -94,11 +95,12 @@ async def _each(
     catalog = catalog_of(request)
     catalog.config.require("max_queries", len(queries), "The number of queries")
     collection, stale = await catalog.get_or_stale(name)
-    results = []
+    results, allowance = [], Allowance(catalog.config)
     for position, query in enumerate(queries):
         try:
             results.append(await answer(collection, stale, query))
         except NearbitError as error:
             raise type(error)(f"queries.{position}: {error}") from error
+        allowance.spend(results[-1])
         await asyncio.sleep(0)  # other requests get their turn
     return results

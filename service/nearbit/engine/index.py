@@ -96,8 +96,7 @@ class Index:
         rows: Ints = np.searchsorted(self.numbers, wanted)
         inside = rows < len(self.ids)
         rows = rows[inside][self._numbers[rows[inside]] == wanted[inside]]
-        stored: Bools = self._visible[rows] | np.array([row in self.expired for row in rows.tolist()], np.bool_)
-        return rows.compress(stored)
+        return np.array([row for row in rows.tolist() if self._visible[row] or row in self.expired], np.int64)
 
     def hex_code(self, row: int) -> str:
         return self.searcher.hamming.codes([row]).tobytes().hex()

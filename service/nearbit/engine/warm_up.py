@@ -25,7 +25,7 @@ def warm_up() -> None:
     index.add(range(_DOCUMENTS), documents, Encoded.of(model, [document.text for document in documents]))
     index.remove(np.zeros(1, np.int64))
     searcher = index.searcher
-    query = blend([searcher.text_query("the word1")], [searcher.row_query(2)])
+    query = blend(model, [searcher.text_query("the word1")], [searcher.row_query(2)])
     lookups = {name: {"$in": [document.metadata[name] for document in documents[:8]]} for name in documents[0].metadata}
     for mask in (None, ~index.columns.mask(parse_filter(lookups, max_depth=2, max_terms=100))):
         scores, rows = searcher.search(query, 1, mask)

@@ -49,13 +49,13 @@ class PageOptions(Request):
 class FetchRequest(Request):
     model_config = example({"ids": ["t-1", "t-2"]})
 
-    ids: list[DocumentId]
+    ids: list[DocumentId] = Field(fail_fast=True)
 
 
 class DeleteRequest(Choice):
     model_config = example({"ids": ["t-1"]}, {"filter": {"status": "closed"}, "dry_run": True})
     one_of = ("ids", "filter")
 
-    ids: list[DocumentId] | None = None
+    ids: list[DocumentId] | None = Field(None, fail_fast=True)
     filter: dict[str, Any] | None = None
     dry_run: bool = Field(False, description="Count, and delete nothing.")

@@ -14,7 +14,7 @@ DEFAULT_K = 10
 class HashRequest(Request):
     model_config = example({"texts": ["The printer jams on every job"]})
 
-    texts: list[str]
+    texts: list[str] = Field(fail_fast=True)
 
 
 class NeighborsRequest(Choice):
@@ -41,7 +41,7 @@ class NeighborsRequest(Choice):
 class NeighborsBatch(Request):
     model_config = example({"queries": [{"text": "The printer jams"}, {"id": "t-1", "radius": 20}]})
 
-    queries: list[NeighborsRequest]
+    queries: list[NeighborsRequest] = Field(fail_fast=True)
 
 
 class SearchRequest(Choice):
@@ -53,8 +53,8 @@ class SearchRequest(Choice):
 
     text: str | None = None
     id: DocumentId | None = Field(None, description="The document itself is left out.")
-    like: list[Item] | None = Field(None, min_length=1, description="Documents named by id are left out.")
-    unlike: list[Item] = Field(default_factory=list)
+    like: list[Item] | None = Field(None, min_length=1, fail_fast=True, description="Documents named by id are left out.")
+    unlike: list[Item] = Field(default_factory=list, fail_fast=True)
     k: int = Field(DEFAULT_K, ge=1)
     offset: int | None = Field(None, ge=0, description="Give it on every page, the first too, to rank one fixed pool.")
     filter: dict[str, Any] | None = None
@@ -76,7 +76,7 @@ class SearchRequest(Choice):
 class SearchBatch(Request):
     model_config = example({"queries": [{"text": "printer jams"}, {"id": "t-1", "k": 3}]})
 
-    queries: list[SearchRequest]
+    queries: list[SearchRequest] = Field(fail_fast=True)
 
 
 class SimilarTermsRequest(Request):
