@@ -1,39 +1,72 @@
 """Link each document to its nearest neighbours, judged by shared words and by topic together."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.sparse import csr_array
 
-from sketchcore.arrays import Floats, Ints
+from sketchcore.arrays import Bools, Floats, Ints
 from sketchcore.compiled import kernel
 
 _TOPIC_WEIGHT = np.float32(0.5)
-# Lighter entries hardly move a cosine, yet they belong to the common words whose postings take most of the time.
-_LEAST_WEIGHT = 0.04
+# A long text's lighter terms hardly move a cosine, yet they are the common words whose postings take most of the time.
+_TERMS_PER_DOCUMENT = 64
+_COPY_NEARNESS = 0.8
 _BLOCK_ROWS = 128
 
 
-def neighbour_graph(x: csr_array, objects: Floats, neighbours: int) -> csr_array:
-    """A symmetric matrix of links: 1 where one document is among the other's nearest, 2 where both are.
+class Neighbours(NamedTuple):
+    """Row `i` lists the documents nearest to document `i`, best first, and how near they are, up to 1."""
 
-    Nearness is the cosine of two rows of `x` plus half that of their `objects`, so a document is its own nearest.
+    rows: Ints
+    nearness: Floats
+
+    def are_copies(self) -> Bools:
+        """Whether each document is all but equal to two earlier ones. A lone pair does no harm."""
+        earlier = self.rows < np.arange(len(self.rows))[:, None]
+        return np.asarray((earlier & (self.nearness >= _COPY_NEARNESS)).sum(axis=1) >= 2)
+
+    def graph(self) -> csr_array:
+        """A symmetric matrix of links, each the weaker the more neighbours its two ends share.
+
+        A tight clique, such as one thread of replies, would otherwise listen only to itself.
+        """
+        count, width = self.rows.shape
+        shared = [(self.rows[column, :, None] == self.rows[:, None, :]).sum(axis=(1, 2)) for column in self.rows.T]
+        weights = 1 / (1 + np.stack(shared, axis=1, dtype=np.float32))
+        starts = np.arange(0, self.rows.size + 1, width, dtype=self.rows.dtype)
+        links = csr_array((weights.ravel(), self.rows.ravel(), starts), (count, count))
+        return links + links.T
+
+
+def nearest_neighbours(x: csr_array, objects: Floats, count: int) -> Neighbours:
+    """Each document's `count` nearest, itself included, by the cosines of its row of `x` and of its object.
+
     Every pair is compared, a block of rows at a time: time is quadratic and memory linear.
     """
-    heavy = x.copy()
-    heavy.data[heavy.data < _LEAST_WEIGHT] = 0
-    heavy.eliminate_zeros()
+    heavy = _heaviest_terms(x)
     postings = heavy.T.tocsr()
-    count = len(objects)
-    nearest = np.zeros((count, neighbours), x.indices.dtype)
-    for start in range(0, count, _BLOCK_ROWS):
+    rows = np.zeros((len(objects), count), x.indices.dtype)
+    best = np.full(rows.shape, -np.inf, np.float32)
+    for start in range(0, len(objects), _BLOCK_ROWS):
         block = slice(start, start + _BLOCK_ROWS)
         scores = (_TOPIC_WEIGHT * objects[block]) @ objects.T
         _add_overlaps(
             heavy.indptr[start:], heavy.indices, heavy.data, postings.indptr, postings.indices, postings.data, scores
         )
-        _keep_best(scores, nearest[block])
-    starts = np.arange(0, nearest.size + 1, neighbours, dtype=nearest.dtype)
-    links = csr_array((np.ones(nearest.size, np.float32), nearest.ravel(), starts), (count, count))
-    return links + links.T
+        _keep_best(scores, rows[block], best[block])
+    return Neighbours(rows, best / (1 + _TOPIC_WEIGHT))
+
+
+def _heaviest_terms(x: csr_array) -> csr_array:
+    """`x` with few terms in each row, at unit length again."""
+    heavy = x.copy()
+    for row in np.flatnonzero(np.diff(x.indptr) > _TERMS_PER_DOCUMENT):
+        weights = heavy.data[x.indptr[row] : x.indptr[row + 1]]
+        weights[np.argsort(weights, kind="stable")[:-_TERMS_PER_DOCUMENT]] = 0
+        weights /= np.linalg.norm(weights)
+    heavy.eliminate_zeros()
+    return heavy
 
 
 @kernel
@@ -54,17 +87,17 @@ def _add_overlaps(
 
 
 @kernel
-def _keep_best(scores: Floats, nearest: Ints) -> None:
-    """Fill each row of `nearest` with the columns of that row's highest scores. Of equals, the earliest wins."""
-    best, last = np.empty(nearest.shape[1], np.float32), nearest.shape[1] - 1
+def _keep_best(scores: Floats, columns: Ints, best: Floats) -> None:
+    """Insert each row's highest scores into `best`, in falling order. Of equal scores, the earliest column wins."""
+    last = best.shape[1] - 1
     for row in range(len(scores)):
-        best[:] = bar = np.float32(-np.inf)
+        bar = best[row, last]
         for column in range(scores.shape[1]):
             score = scores[row, column]
             if score > bar:
                 place = last
-                while place > 0 and best[place - 1] < score:
-                    best[place], nearest[row, place] = best[place - 1], nearest[row, place - 1]
+                while place > 0 and best[row, place - 1] < score:
+                    best[row, place], columns[row, place] = best[row, place - 1], columns[row, place - 1]
                     place -= 1
-                best[place], nearest[row, place] = score, column
-                bar = best[last]
+                best[row, place], columns[row, place] = score, column
+                bar = best[row, last]

@@ -19,7 +19,7 @@ from scipy.sparse import csr_array
 
 from sketchcore.arrays import Floats, Ints
 from sketchcore.counter_hash import Stream
-from sketchcore.model.graph import neighbour_graph
+from sketchcore.model.graph import Neighbours, nearest_neighbours
 from sketchcore.model.linear import TINY, centred, product, transposed_product, whitened
 from sketchcore.model.projection import centre, make_unit
 from sketchcore.model.rotation import quantising_rotation
@@ -31,10 +31,12 @@ _ROTATION_SAMPLE = 1 << 13
 # the rest more finely. Small corpora support fewer dimensions still, and have smaller neighbourhoods.
 _FEW_DIMENSIONS, _MANY_DIMENSIONS = 32, 64
 _FEW_NEIGHBOURS, _MANY_NEIGHBOURS = 3, 15
+# A text repeated many times passes for a topic and takes a dimension. Past this share, copies are left out.
+_TOLERATED_COPIES = 0.03
 
 _TOPIC_REFLECTIONS = 4
 _SETTLING_ROUNDS, _HOPS_PER_ROUND = 4, 2
-_SETTLING_FOCUS, _FEATURE_FOCUS = 3, 1.5
+_SETTLING_FOCUS, _FEATURE_FOCUS = 5, 1.5
 _RIDGE_SHARE = 0.55
 
 
@@ -45,16 +47,26 @@ def reflective_features(x: csr_array, bits: int, seed: int) -> Floats:
     if not len(rows):
         return np.zeros((x.shape[1], bits), np.float32)
     rows = rows[stream.child(0).permutation(len(rows))]
-    sample = x[rows[:_SAMPLE]]
-    root = isqrt(sample.shape[0])
-    dimensions = min(bits, max(_FEW_DIMENSIONS, min(root // 8 * 8, _MANY_DIMENSIONS)))
-    neighbours = min(len(rows), max(_FEW_NEIGHBOURS, min(root // 3, _MANY_NEIGHBOURS)))
-
-    objects = _rough_topics(sample, dimensions, stream.child(1))
-    objects = _settled(sample, objects, neighbour_graph(sample, objects, neighbours))
-    features = _fitted_features(x, sample, objects, others=np.sort(rows[_SAMPLE:]))
+    linked = rows[:_SAMPLE]
+    sample = x[linked]
+    objects, neighbours = _survey(sample, bits, stream.child(1))
+    copies = neighbours.are_copies()
+    if copies.mean() > _TOLERATED_COPIES and np.count_nonzero(~copies) > _FEW_DIMENSIONS:
+        linked, sample = linked[~copies], sample[~copies]
+        objects, neighbours = _survey(sample, bits, stream.child(1))
+    objects = _settled(sample, objects, neighbours.graph())
+    features = _fitted_features(x, sample, objects, others=np.setdiff1d(rows, linked))
     placed = centred(make_unit(product(sample[:_ROTATION_SAMPLE], features)))
     return features @ quantising_rotation(placed, bits, stream.child(2))
+
+
+def _survey(x: csr_array, bits: int, stream: Stream) -> tuple[Floats, Neighbours]:
+    """Each document's rough topics, and its nearest neighbours."""
+    root = isqrt(x.shape[0])
+    dimensions = min(bits, max(_FEW_DIMENSIONS, min(root // 8 * 8, _MANY_DIMENSIONS)))
+    count = min(x.shape[0], max(_FEW_NEIGHBOURS, min(root // 3, _MANY_NEIGHBOURS)))
+    objects = _rough_topics(x, dimensions, stream)
+    return objects, nearest_neighbours(x, objects, count)
 
 
 def _rough_topics(x: csr_array, dimensions: int, stream: Stream) -> Floats:
@@ -71,7 +83,7 @@ def _settled(x: csr_array, objects: Floats, graph: csr_array) -> Floats:
         for _ in range(_HOPS_PER_ROUND):
             objects = make_unit(product(graph, objects))
         # Averaging favours the broadest topics, which would swallow the rest if nothing pushed back.
-        objects = make_unit(whitened(reflected(x, objects, _SETTLING_FOCUS), power=0.7, floor=0.1))
+        objects = make_unit(whitened(reflected(x, objects, _SETTLING_FOCUS), power=0.7, floor=0.05))
     return reflected(x, objects, _SETTLING_FOCUS)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from sketchcore.arrays import Floats
 from sketchcore.counter_hash import Stream
 
-_ROUNDS = 10
+_ROUNDS = 20
 
 
 def quantising_rotation(objects: Floats, bits: int, stream: Stream) -> Floats:
