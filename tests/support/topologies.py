@@ -259,7 +259,7 @@ class Cluster(Group):
         return next(node for node in self.nodes if node.port == port)
 
     def migration_of(self, name):
-        """Move a collection's hash slot to another primary as `redis-cli --cluster reshard` does, yielding at each key."""
+        """Move a collection's hash slot to another primary as resharding does, and yield between its keys."""
         slot, source = command(self.nodes[0], "KEYSLOT", name), self.owner_of(name)
         target = next(node for node in self.nodes if node is not source)
         command(target, "SETSLOT", slot, "IMPORTING", command(source, "MYID"))

@@ -6,11 +6,11 @@ from nearbit.store.contract import Store
 
 
 def store_at(location: str) -> Store:
-    """The store at a Redis URL or in a directory, not yet opened."""
-    if "://" in location:
-        from nearbit.store.redis import RedisStore
+    """The store at a Redis URL or at a directory's absolute path, not yet opened."""
+    if not Path(location).is_absolute():
+        from nearbit.store.redis.store import RedisStore
 
         return RedisStore(location)
-    from nearbit.store.sqlite import SqliteStore
+    from nearbit.store.sqlite.store import SqliteStore
 
     return SqliteStore(Path(location))

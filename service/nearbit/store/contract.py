@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple, Protocol
 
+from nearbit.errors import UnreadableCollection
+
 NUMBER_BYTES = 6
 PAGE_BYTES = 4 << 20
 # A writer that lost a race has this long to catch up and commit, while the others wait.
@@ -71,9 +73,10 @@ class Outcome(Enum):
 
 
 class Store(Protocol):
-    """Any call may raise `StoreUnavailable`, and a commit `StoreFull`."""
+    """Any call may raise `StoreUnavailable`, and a commit `StoreFull`. A write that raises the first may stand."""
 
-    async def open(self) -> None: ...
+    async def open(self) -> None:
+        """Refuse a store that cannot be trusted with the data. Reading works without this."""
 
     async def close(self) -> None: ...
 
@@ -111,6 +114,10 @@ class Store(Protocol):
 
     async def bucket(self, address: Address, slot: Slot, code: bytes) -> list[int]:
         """The numbers filed under `code`, ascending."""
+
+
+def missing_log(name: str) -> UnreadableCollection:
+    return UnreadableCollection(f"The log of '{name}' is missing. Restore the collection or drop it.")
 
 
 def bucket_bounds(code: bytes) -> tuple[bytes, bytes]:

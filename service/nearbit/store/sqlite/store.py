@@ -1,15 +1,14 @@
-"""The store in one SQLite file. Any number of processes on one machine may share it."""
+"""The storage contract in SQLite tables. Any number of processes on one machine may share the file."""
 
 import json
 import time
 from collections.abc import Sequence
-from importlib.resources import files
 from itertools import chain
 from pathlib import Path
 from sqlite3 import Connection as Database
 from typing import Any
 
-from nearbit.errors import StoreUnavailable, UnreadableCollection
+from nearbit.errors import StoreUnavailable
 from nearbit.store.contract import (
     PAGE_BYTES,
     TURN_MILLISECONDS,
@@ -21,9 +20,11 @@ from nearbit.store.contract import (
     Position,
     Slot,
     bucket_bounds,
+    missing_log,
     number_of,
 )
-from nearbit.store.sqlite_connection import Connection
+from nearbit.store.sqlite.connection import Connection
+from nearbit.store.sqlite.schema import prepare
 
 FILE_NAME = "nearbit.sqlite3"
 _ROWS_PER_STATEMENT, _FEW_DOCUMENTS = 500, 16
@@ -32,16 +33,16 @@ _ROWS_PER_STATEMENT, _FEW_DOCUMENTS = 500, 16
 class SqliteStore:
     def __init__(self, directory: Path) -> None:
         self._directory = directory
-        # In WAL mode a read never waits, so a short one runs on the event loop: a thread would cost ten times more.
-        self._short_reads, self._long_reads, self._writes = (Connection(directory / FILE_NAME) for _ in range(3))
+        # In WAL mode a read waits for no writer, so a short one runs on the event loop, at a tenth of a thread's cost.
+        self._short_reads = Connection(directory / FILE_NAME, busy_seconds=1)
+        self._long_reads, self._writes = Connection(directory / FILE_NAME), Connection(directory / FILE_NAME)
 
     async def open(self) -> None:
         try:
             self._directory.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise StoreUnavailable(f"Cannot use {self._directory} as the data directory: {error.strerror}.") from error
-        schema = files(__package__).joinpath("schema.sql").read_text("utf-8")
-        await self._writes.call_in_thread(Database.executescript, f"PRAGMA journal_mode = WAL; {schema}")
+        await self._writes.call_in_thread(prepare)
 
     async def close(self) -> None:
         for connection in (self._short_reads, self._long_reads, self._writes):
@@ -61,7 +62,7 @@ class SqliteStore:
                    FROM collections LEFT JOIN log USING (epoch, sequence) WHERE name = ?"""
         for epoch, header, sequence, token, entry in self._short_reads.call(_rows, query, name):
             if entry is None:
-                raise UnreadableCollection(f"The log of '{name}' is missing. Restore the collection or drop it.")
+                raise missing_log(name)
             return Description(Address(name, epoch), header, Logged(Position(sequence, token), entry))
         return None
 
@@ -81,9 +82,7 @@ class SqliteStore:
         return [Logged(Position(sequence, token), entry) for sequence, token, entry in found]
 
     async def numbers(self, address: Address) -> list[int]:
-        query = "SELECT json_group_array(number) FROM documents WHERE epoch = ?"
-        [(found,)] = await self._long_reads.call_in_thread(_rows, query, address.epoch)
-        return sorted(json.loads(found))
+        return await self._long_reads.call_in_thread(_numbers, address.epoch)
 
     async def documents(self, address: Address, numbers: Sequence[int]) -> list[bytes | None]:
         if len(numbers) <= _FEW_DOCUMENTS:
@@ -105,6 +104,11 @@ def _rows(database: Database, query: str, *parameters: Any) -> list[Any]:
     return database.execute(query, parameters).fetchall()
 
 
+def _numbers(database: Database, epoch: str) -> list[int]:
+    [(found,)] = _rows(database, "SELECT json_group_array(number) FROM documents WHERE epoch = ?", epoch)
+    return sorted(json.loads(found))
+
+
 def _documents(database: Database, epoch: str, numbers: Sequence[int]) -> list[bytes | None]:
     query = "SELECT record FROM json_each(?) LEFT JOIN documents ON epoch = ? AND number = value"
     records: list[bytes | None] = []
@@ -120,17 +124,17 @@ def _documents(database: Database, epoch: str, numbers: Sequence[int]) -> list[b
 
 
 def _commit(database: Database, address: Address, expected: Position, batch: Batch, writer: str) -> Outcome:
-    (name, epoch), sequence, now = address, expected.sequence + 1, time.time()
     database.execute("BEGIN IMMEDIATE")
-    found = _rows(database, "SELECT token, turn_writer, turn_given FROM collections WHERE name = ?", name)
-    current, holder, turn_given = found[0] if found else ("", None, 0.0)
+    # The clock is read once the lock is held, or a turn could be over before it is given.
+    (name, epoch), sequence, now = address, expected.sequence + 1, time.time()
+    found = _rows(database, "SELECT epoch, token, turn_writer, turn_given FROM collections WHERE name = ?", name)
+    current_epoch, current, holder, turn_given = found[0] if found else ("", "", None, 0.0)
     if current != expected.token:
-        if _rows(database, "SELECT token FROM log WHERE epoch = ? AND sequence = ?", epoch, sequence) == [
-            (batch.token,)
-        ]:
-            return Outcome.COMMITTED
-        if not current or not expected.token:
+        if current_epoch != epoch:
             return Outcome.CONFLICT
+        logged = "SELECT 1 FROM log WHERE epoch = ? AND sequence = ? AND token = ?"
+        if sequence == 1 or _rows(database, logged, epoch, sequence, batch.token):
+            return Outcome.COMMITTED
     if holder not in (None, writer) and abs(now - turn_given) * 1000 < TURN_MILLISECONDS:
         return Outcome.WAIT
     if current != expected.token:

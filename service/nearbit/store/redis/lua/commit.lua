@@ -1,16 +1,17 @@
 -- Apply a batch if the log's head is as expected. A script cannot roll back, so every check precedes the first change.
 local COMMITTED, CONFLICT, WAIT = 0, 1, 2
-local head, turn = KEYS[1], KEYS[2]
-local base, epoch, sequence, expected, token, writer, turn_ms, header, entry, log_limit, slot, shards, dropped_slot =
-  unpack(ARGV, 1, 13)
-local log, documents, buckets = base .. 'log', base .. 'documents', base .. 'buckets:' .. slot .. ':'
-local entry_id = sequence .. '-1'
+local base, epoch, sequence, token, expected, writer, turn_ms, layout, header, entry, log_limit, slot, shards, dropped_slot =
+  unpack(ARGV, 1, 14)
+local turn, log, documents = base .. 'turn', base .. 'log', base .. 'documents'
+local buckets, entry_id = base .. 'buckets:' .. slot .. ':', sequence .. '-1'
 
 local current = redis.call('HGET', head, 'token') or ''
 if current ~= expected then
-  local logged = redis.call('XRANGE', log, entry_id, entry_id)[1]
-  if logged and logged[2][2] == token then return COMMITTED end
-  if current == '' or expected == '' then return CONFLICT end
+  if is_committed(base, epoch, sequence, token) then
+    write_nothing()
+    return COMMITTED
+  end
+  if redis.call('HGET', head, 'epoch') ~= epoch then return CONFLICT end
 end
 local holder = redis.call('GET', turn)
 if holder and holder ~= writer then return WAIT end
@@ -18,9 +19,11 @@ if current ~= expected then
   redis.call('SET', turn, writer, 'PX', turn_ms)
   return CONFLICT
 end
+-- This is the one write that a damaged log would refuse, so it goes first.
+redis.call('XADD', log, entry_id, 'token', token, 'entry', entry)
 
 -- The other arguments are five lists, each after its length.
-local at = 14
+local at = 15
 local function each_run(length, apply)
   local last = at + ARGV[at]
   for first = at + 1, last, length do apply(first, math.min(first + length - 1, last)) end
@@ -35,14 +38,13 @@ redis.call('HSETNX', base .. 'slots', slot, shards)
 if dropped_slot ~= '' then drop_slot(base, dropped_slot) end
 
 if holder then redis.call('DEL', turn) end
-if header ~= '' then redis.call('HSET', head, 'epoch', epoch, 'header', header) end
+if expected == '' then redis.call('HSET', head, 'layout', layout, 'epoch', epoch, 'header', header) end
 redis.call('HSET', head, 'sequence', sequence, 'token', token)
-redis.call('XADD', log, entry_id, 'token', token, 'entry', entry)
 local log_bytes = redis.call('HINCRBY', head, 'log_bytes', #entry)
 while log_bytes > tonumber(log_limit) do
   local oldest = redis.call('XRANGE', log, '-', '+', 'COUNT', 1)[1]
   if oldest[1] == entry_id then break end
   redis.call('XDEL', log, oldest[1])
-  log_bytes = redis.call('HINCRBY', head, 'log_bytes', -#oldest[2][4])
+  log_bytes = redis.call('HINCRBY', head, 'log_bytes', 0 - #oldest[2][4])
 end
 return COMMITTED

@@ -11,14 +11,16 @@ from nearbit.errors import StoreFull, StoreUnavailable
 
 Result = TypeVar("Result")
 
-_BUSY_SECONDS = 30
+BUSY_SECONDS = 30
+# macOS syncs to the disk itself only with fullfsync. Without a limit, the WAL stays as large as it ever was.
+_PRAGMAS = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216"
 
 
 class Connection:
     """Use either `call` or `call_in_thread` with one connection, never both."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, busy_seconds: float = BUSY_SECONDS) -> None:
+        self._path, self._busy_seconds = path, busy_seconds
         self._database: sqlite3.Connection | None = None
         self._thread = ThreadPoolExecutor(1, "sqlite")
 
@@ -42,6 +44,6 @@ class Connection:
             self._database.close()
 
     def _connect(self) -> sqlite3.Connection:
-        database = sqlite3.connect(self._path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-        database.execute("PRAGMA synchronous = FULL")
+        database = sqlite3.connect(self._path, self._busy_seconds, isolation_level=None, check_same_thread=False)
+        database.executescript(_PRAGMAS)
         return database

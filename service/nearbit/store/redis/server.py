@@ -1,0 +1,123 @@
+"""Connections to one Redis server.
+
+These are redis-py's connections without its clients. Those cannot send WAIT on a write's own connection in a cluster,
+make every caller wait out a hung server's timeout, and take twice the CPU time for each command.
+"""
+
+import asyncio
+import time
+from contextlib import suppress
+from typing import Any
+
+from hiredis import pack_command
+from redis.asyncio.connection import AbstractConnection, Connection, SSLConnection, UnixDomainSocketConnection
+from redis.exceptions import ConnectionError, RedisError, ResponseError
+
+from nearbit.errors import StoreUnavailable
+from nearbit.store.redis.failures import explained
+from nearbit.store.redis.url import Endpoint, Login, RedisUrl
+
+Command = tuple[str | bytes | int, ...]
+
+_READERS, _WRITERS = 4, 4
+# A failure that took this long is not worth having again on every request.
+_SLOW_SECONDS = 0.25
+
+
+class Server:
+    """Every command that is sent must be safe to send twice."""
+
+    def __init__(self, endpoint: Endpoint, url: RedisUrl, login: Login) -> None:
+        self.endpoint, self._url, self._login = endpoint, url, login
+        self._idle: list[AbstractConnection] = []
+        # Apart, so that writes that wait for a replica hold up no read.
+        self._readers, self._writers = asyncio.Semaphore(_READERS), asyncio.Semaphore(_WRITERS)
+        self._silence = ""  # why the server is taken for hung, if it is
+        self._probe: asyncio.Task[None] | None = None
+
+    async def read(self, *command: str | bytes | int, asking: bool = False) -> Any:
+        """Raises `ResponseError` for an error that the server replied with, and `StoreUnavailable` for no reply."""
+        async with self._readers:
+            self._fail_if_silent()
+            commands = [("ASKING",), command] if asking else [command]
+            return (await self._exchange(commands, self._url.options.timeout))[-1]
+
+    async def write(self, command: Command, replicas: int) -> tuple[Any, int]:
+        """The reply, and how many replicas have the write after waiting for that many."""
+        timeout = self._url.options.timeout
+        async with self._writers:
+            self._fail_if_silent()
+            if not replicas:
+                return (await self._exchange([command], timeout))[0], 0
+            wait = ("WAIT", replicas, 1 + int(500 * timeout))
+            reply, confirmed = await self._exchange([command, wait], 1.5 * timeout)
+            return reply, confirmed
+
+    async def disconnect(self) -> None:
+        idle, self._idle = self._idle, []
+        for connection in idle:
+            await connection.disconnect(nowait=True)
+
+    async def close(self) -> None:
+        if self._probe:
+            self._probe.cancel()
+            await asyncio.wait([self._probe])
+        await self.disconnect()
+
+    def _fail_if_silent(self) -> None:
+        """While the server is hung, one probe waits for it in place of every caller."""
+        if self._silence:
+            if not self._probe or self._probe.done():
+                self._probe = asyncio.create_task(self._ping())
+            raise StoreUnavailable(self._silence)
+
+    async def _ping(self) -> None:
+        await self.disconnect()
+        with suppress(StoreUnavailable, ResponseError):
+            await self._exchange([("PING",)], self._url.options.timeout)
+
+    async def _exchange(self, commands: list[Command], seconds: float) -> list[Any]:
+        connection = self._idle.pop() if self._idle else self._new_connection()
+        request, was_connected, began = list(map(pack_command, commands)), connection.is_connected, time.monotonic()
+        try:
+            async with asyncio.timeout(seconds):
+                try:
+                    replies = await _send(connection, request)
+                except ConnectionError:
+                    if not was_connected:
+                        raise
+                    replies = await _send(connection, request)  # it may have died while idle
+        except (RedisError, OSError) as error:
+            message = explained(error, self.endpoint)
+            self._silence = message if time.monotonic() - began >= min(_SLOW_SECONDS, seconds / 2) else ""
+            raise StoreUnavailable(message) from None
+        self._silence = ""
+        self._idle.append(connection)
+        for reply in replies:
+            if isinstance(reply, ResponseError):
+                raise reply
+        return replies
+
+    def _new_connection(self) -> AbstractConnection:
+        (host, port), options = self.endpoint, self._url.options
+        # One timeout around a whole exchange is cheaper than redis-py's around each step.
+        common: dict[str, Any] = {"socket_timeout": None, "socket_connect_timeout": None, "driver_info": None}
+        common |= {"protocol": 2, **self._login._asdict()}
+        if not port:
+            return UnixDomainSocketConnection(path=host, **common)
+        if not self._url.tls:
+            return Connection(host=host, port=port, **common)
+        tls = {name: getattr(options, name) for name in options.__struct_fields__ if name.startswith("ssl_")}
+        return SSLConnection(host=host, port=port, **tls, **common)
+
+
+async def _send(connection: AbstractConnection, request: list[bytes]) -> list[Any]:
+    """Read every reply, errors too, so that none is left for the next caller. Any other failure disconnects."""
+    await connection.send_packed_command(request, check_health=False)
+    replies = []
+    for _ in request:
+        try:
+            replies.append(await connection.read_response())
+        except ResponseError as error:
+            replies.append(error)
+    return replies

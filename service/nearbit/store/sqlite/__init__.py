@@ -1,0 +1,1 @@
+"""The store in one SQLite file. docs/storage.md lists its tables."""

@@ -1,0 +1,64 @@
+import asyncio
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from threading import Barrier
+
+import pytest
+
+from nearbit.errors import StoreUnavailable
+from nearbit.store import store_at
+from nearbit.store.sqlite.store import FILE_NAME
+from tests.store.history import CODE, History, batch, member
+
+pytestmark = pytest.mark.anyio
+
+
+def test_workers_can_open_a_new_file_at_once(tmp_path):
+    together = Barrier(6)
+
+    async def start(directory):
+        store = store_at(str(directory))
+        together.wait()
+        await store.open()
+        await store.ping()
+        await store.close()
+
+    with ThreadPoolExecutor(together.parties) as workers:
+        for attempt in range(10):
+            directories = [tmp_path / str(attempt)] * together.parties
+            list(workers.map(lambda directory: asyncio.run(start(directory)), directories))
+
+
+async def test_opening_waits_for_a_worker_that_is_creating_the_file(tmp_path, opened):
+    with closing(sqlite3.connect(tmp_path / FILE_NAME, isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        asyncio.get_running_loop().call_later(0.2, other.commit)
+        assert await (await opened(tmp_path)).names() == []
+
+
+async def test_a_commit_that_fails_midway_leaves_nothing(tmp_path, opened):
+    history = await History.begun(await opened(tmp_path), "c")
+    before = await history.contents()
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as other:
+        other.execute("CREATE TRIGGER fault BEFORE INSERT ON log BEGIN SELECT RAISE(FAIL, 'broken'); END")
+    with pytest.raises(StoreUnavailable):
+        await history.attempt(batch(documents={1: b"one"}, members=[member(CODE, 1)]))
+    assert await history.contents() == before
+
+
+async def test_reads_go_on_while_another_process_writes(tmp_path, opened):
+    history = await History.begun(await opened(tmp_path), "c", documents={1: b"one"})
+    before = await history.contents()
+    with closing(sqlite3.connect(tmp_path / FILE_NAME, isolation_level=None)) as other:
+        other.executescript("BEGIN EXCLUSIVE; DELETE FROM documents")
+        assert await history.contents() == before
+
+
+async def test_a_place_that_cannot_hold_the_store_is_refused(tmp_path, opened):
+    (tmp_path / FILE_NAME).write_text("a shopping list " * 100)
+    with pytest.raises(StoreUnavailable, match="not a database"):
+        await opened(tmp_path)
+    with pytest.raises(StoreUnavailable, match="as the data directory"):
+        await opened(tmp_path / FILE_NAME)
+    assert (tmp_path / FILE_NAME).read_text() == "a shopping list " * 100
