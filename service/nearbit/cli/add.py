@@ -1,0 +1,93 @@
+"""`nearbit add`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from nearbit.cli import options
+from nearbit.cli.command import ExitCode
+from nearbit.cli.options import READING
+from nearbit.cli.terminal import remark
+from nearbit.files.rows import Format, Notes, Place
+
+_RETRIES = 8  # about half a minute, so that a long load outlasts a restart of the service
+
+
+def add(
+    name: options.Name,
+    paths: Annotated[
+        list[Path] | None, Argument(metavar="PATH...", help="Files or folders. With none, or -, standard input.")
+    ] = None,
+    text_field: options.TextFields = None,
+    id_field: options.IdField = None,
+    format: options.FileFormat = None,
+    encoding: options.Encoding = "utf-8",
+    delimiter: options.Delimiter = None,
+    no_quotes: options.NoQuotes = False,
+    keep_text: Annotated[
+        list[str] | None, Option(help="A column that is text, though it looks like numbers.", rich_help_panel=READING)
+    ] = None,
+    decimal_comma: Annotated[
+        bool, Option("--decimal-comma", help="Numbers are written like 1.234,5.", rich_help_panel=READING)
+    ] = False,
+    date_format: Annotated[
+        str | None, Option(help="Dates are written like this, as in %d/%m/%Y.", rich_help_panel=READING)
+    ] = None,
+    language: options.Language = None,
+    skip_duplicates: Annotated[
+        float | None, Option(min=0.5, max=1, metavar="T", help="Leave out near-copies. 0.8 suits most uses.")
+    ] = None,
+    duplicate_scope: Annotated[str | None, Option(help="A field on which copies must also agree.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Print the documents as JSONL, and send nothing.")] = False,
+    as_json: options.AsJson = False,
+    url: options.Url = None,
+    api_key: options.ApiKey = None,
+) -> None:
+    """Add documents from CSV, TSV, JSON, JSONL or text files, or restore an export.
+
+    Fields other than the text and the id become metadata. Adding a file again stores nothing twice.
+    """
+    from nearbit.cli.loading import Load, preview, progress_bar
+    from nearbit.files.documents import read_entries
+    from nearbit.files.sources import STANDARD_STREAM, find_sources
+
+    if not paths and sys.stdin.isatty():
+        raise typer.BadParameter("Name a file or folder, or pipe documents in.", param_hint="PATH")
+    reading = options.read_options(
+        text_field,
+        delimiter,
+        no_quotes,
+        id_field=id_field,
+        format=format,
+        encoding=encoding,
+        keep_text=keep_text or (),
+        decimal_comma=decimal_comma,
+        date_format=date_format,
+    )
+    notes = Notes()
+    sources = find_sources(paths or [STANDARD_STREAM], reading, notes)
+    if len(sources) == 1 and sources[0].format == Format.TEXT and not (format or sources[0].folder):
+        notes.add(Place(sources[0].name), "taken as one document. For one a line, give --format lines.")
+    entries = (entry for source in sources for entry in read_entries(source, reading, notes))
+
+    if dry_run:
+        report = preview(entries)
+    else:
+        with options.connect(url, api_key) as client:
+            client.health()  # a wrong address should not get a long load's patience
+        with options.connect(url, api_key, _RETRIES) as client, progress_bar(sources) as show_progress:
+            load = Load(client.collection(name), language, skip_duplicates, duplicate_scope)
+            report = load.run(entries, show_progress)
+    report.notes = notes.sentences()
+    if as_json and not dry_run:
+        report.print_json()
+    else:
+        if not dry_run:
+            report.print_counts(name)
+        remark(report.notes)
+        report.print_rows()
+    if report.errors:
+        raise typer.Exit(ExitCode.SOME_ROWS_FAILED if report.accepted else ExitCode.FAILED)

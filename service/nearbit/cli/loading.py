@@ -1,0 +1,110 @@
+"""Send the documents of files to a collection, reading each batch while the service stores the one before."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Any
+
+from nearbit.cli.load_report import LoadReport, RowRemark
+from nearbit.cli.terminal import counted, json_line
+from nearbit.client import Collection, NothingAdded
+from nearbit.client.adding import BATCH_BYTES, BATCH_DOCUMENTS
+from nearbit.files.documents import Entry
+from nearbit.files.exports import Opening
+from nearbit.files.rows import Place
+from nearbit.files.sources import Source
+
+
+class Load:
+    def __init__(
+        self, collection: Collection, language: str | None, skip_duplicates: float | None, duplicate_scope: str | None
+    ) -> None:
+        self._collection, self._language = collection, language
+        self._copy_rule: dict[str, Any] = {"skip_duplicates": skip_duplicates, "duplicate_scope": duplicate_scope}
+        self._report = LoadReport()
+        self._restores_a_model = False
+
+    def run(self, entries: Iterable[Entry | Opening], show_progress: Callable[[int], None]) -> LoadReport:
+        started, report = time.monotonic(), self._report
+        try:
+            with ThreadPoolExecutor(1) as sender:
+                sending: Future[None] | None = None
+                for batch in self._batches(entries):
+                    if sending:
+                        sending.result()
+                    show_progress(report.accepted)
+                    sending = sender.submit(self._send, *batch)
+                if sending:
+                    sending.result()
+            if self._restores_a_model:
+                self._collection.fit()
+        except Exception as error:
+            if report.accepted:
+                error.add_note(f"{counted(report.accepted, 'row')} went in first. Adding all again is safe.")
+            raise
+        report.seconds = time.monotonic() - started
+        return report
+
+    def _batches(self, entries: Iterable[Entry | Opening]) -> Iterator[tuple[list[Place], list[dict[str, Any]]]]:
+        places: list[Place] = []
+        documents: list[dict[str, Any]] = []
+        size = 0
+        for entry in entries:
+            if isinstance(entry, Opening):
+                self._collection.create(**asdict(entry.settings))
+                self._restores_a_model |= entry.fitted
+            elif entry.problem:
+                self._report.errors.append(RowRemark(entry.place, entry.problem))
+            else:
+                places.append(entry.place)
+                documents.append(entry.document)
+                size += len(entry.document["text"])
+                if len(documents) == BATCH_DOCUMENTS or 2 * size > BATCH_BYTES:
+                    yield places, documents
+                    places, documents, size = [], [], 0
+        if documents:
+            yield places, documents
+
+    def _send(self, places: list[Place], documents: list[dict[str, Any]]) -> None:
+        if self._language:  # only now, so that a file that cannot be read leaves no collection
+            self._collection.create(language=self._language)
+            self._language = None
+        try:
+            summary = self._collection.add(documents, **self._copy_rule)
+        except NothingAdded as refusal:
+            summary = refusal.summary
+        self._report.record(places, documents, summary)
+
+
+def preview(entries: Iterable[Entry | Opening]) -> LoadReport:
+    report = LoadReport()
+    for entry in entries:
+        if isinstance(entry, Opening):
+            continue
+        if entry.problem:
+            report.errors.append(RowRemark(entry.place, entry.problem))
+        else:
+            sys.stdout.buffer.write(json_line(entry.document))
+            report.added += 1
+    sys.stdout.buffer.flush()
+    return report
+
+
+@contextmanager
+def progress_bar(sources: Sequence[Source]) -> Iterator[Callable[[int], None]]:
+    """Gives a function to call with the number of rows done. Only a terminal gets a bar."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    sizes = [source.size for source in sources]
+    with Progress(console=Console(stderr=True), transient=True, refresh_per_second=4) as progress:
+        task = progress.add_task("Adding", total=None if None in sizes else sum(filter(None, sizes)))
+        yield lambda rows: progress.update(
+            task, description=counted(rows, "row"), completed=sum(source.bytes_read for source in sources)
+        )

@@ -1,0 +1,51 @@
+"""What callers pass, and the forms in which it travels."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any, TypeAlias, TypeVar
+from urllib.parse import quote
+
+from nearbit.errors import InvalidRequest
+
+Value = TypeVar("Value")
+
+Id: TypeAlias = str | int
+Filter: TypeAlias = Mapping[str, Any]
+Kernel: TypeAlias = Mapping[str, Any]
+Sketch: TypeAlias = Mapping[str, Any]
+# A string stands for {"text": string}.
+Item: TypeAlias = Mapping[str, Any] | str
+Query: TypeAlias = Mapping[str, Any] | str
+
+
+def spelled_out(item: Item) -> Mapping[str, Any]:
+    return {"text": item} if isinstance(item, str) else item
+
+
+def several(values: Iterable[Value]) -> Iterator[Value]:
+    """Taken letter by letter, `delete_many("123")` would delete three other documents."""
+    if isinstance(values, str | bytes | Mapping):
+        raise TypeError(f"Expected an iterable of values, not one {type(values).__name__}. Put it in a list.")
+    return iter(values)
+
+
+def all_spelled_out(items: Iterable[Item] | None) -> list[Mapping[str, Any]] | None:
+    return None if items is None else [*map(spelled_out, several(items))]
+
+
+def batches(values: Iterable[Value], size: int) -> Iterator[list[Value]]:
+    remaining = several(values)
+    while batch := [*islice(remaining, size)]:
+        yield batch
+
+
+def in_path(name: Id, subject: str, *, slashes: bool = False) -> str:
+    """Refuses what would reach another route: `DELETE .../documents/..` drops the collection."""
+    if name is None or name == "" or not {".", ".."}.isdisjoint(str(name).split("/")):
+        raise InvalidRequest(f"{subject} cannot be empty, or have '.' or '..' as a path segment.")
+    if not slashes and "/" in str(name):
+        raise InvalidRequest(f"{subject} cannot hold '/'.")
+    try:
+        return quote(str(name), safe="")
+    except UnicodeEncodeError:
+        raise InvalidRequest(f"{subject} holds a lone surrogate, which is not Unicode text.") from None

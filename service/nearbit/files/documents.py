@@ -1,0 +1,73 @@
+"""Turn rows into the documents that the service takes."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from nearbit.files.cells import Columns
+from nearbit.files.exports import Opening, is_marker, opening_in
+from nearbit.files.reading import read_sheet, require_fields, taken_text
+from nearbit.files.rows import Format, Notes, Place, ReadOptions, Row, value_of
+from nearbit.files.sources import Source
+
+_EXPIRY = {"ttl", "expires_at"}
+
+
+class Entry(NamedTuple):
+    """A row's document, or why it has none."""
+
+    place: Place
+    document: dict[str, Any]
+    problem: str | None = None
+
+
+def read_entries(source: Source, options: ReadOptions, notes: Notes) -> Iterator[Entry | Opening]:
+    """An export's documents follow its `Opening`."""
+    sheet = read_sheet(source, source.lines(), options, notes)
+    if sheet.format != Format.TEXT:
+        require_fields([row for row in sheet.sample if not is_marker(row)], options)
+    columns = Columns(sheet.sample, options, notes) if sheet.format in (Format.CSV, Format.TSV) else None
+    unfinished: list[Place] = []
+    for row in sheet.rows:
+        if opening := opening_in(row):
+            unfinished.append(row.place)
+            yield opening
+        elif is_marker(row):
+            del unfinished[-1:]
+        else:
+            yield _entry(row, columns, options, notes)
+    for place in unfinished:
+        yield Entry(place, {}, "this export has no closing line, so it was cut short and documents may be missing.")
+
+
+def _entry(row: Row, columns: Columns | None, options: ReadOptions, notes: Notes) -> Entry:
+    if row.problem:
+        return Entry(row.place, {}, row.problem)
+    fields = row.fields
+    id = value_of(fields, options.id_field or "id", remove=True)
+    try:
+        document: dict[str, Any] = {"text": taken_text(fields, options)}
+    except ValueError as error:
+        return Entry(row.place, {}, str(error))
+    if not document["text"] or document["text"].isspace():
+        notes.add(row.place, "has an empty text, which is stored but never found.")
+    if id not in (None, ""):
+        # pandas writes a column of integers as 7.0 once it has a gap.
+        document["id"] = int(id) if isinstance(id, float) and id.is_integer() and abs(id) < 2**53 else id
+    elif options.id_field:
+        notes.add(row.place, f"has no {options.id_field!r}, so its id is derived from its content.")
+
+    metadata = columns.metadata(row.place, fields) if columns else _flattened(fields, document)
+    if not _EXPIRY.isdisjoint(fields):
+        notes.add(row.place, "'ttl' and 'expires_at' set an expiry only in JSON with no other fields than 'metadata'.")
+    return Entry(row.place, document | {"metadata": metadata} if metadata else document)
+
+
+def _flattened(fields: dict[str, Any], document: dict[str, Any]) -> dict[str, Any]:
+    """Only a row in the service's own shape sets an expiry: a coupon's `expires_at` must not delete its document."""
+    if fields.keys() <= _EXPIRY | {"metadata"}:
+        document |= {name: fields.pop(name) for name in _EXPIRY & fields.keys()}
+    inner = fields.get("metadata") or {}
+    if not isinstance(inner, dict):
+        return fields
+    outer = {name: value for name, value in fields.items() if name != "metadata"}
+    return outer | inner if outer.keys().isdisjoint(inner) else fields

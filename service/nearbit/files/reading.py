@@ -1,0 +1,107 @@
+"""The rows of a source, whatever its format."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any, NamedTuple
+
+from nearbit.files.objects import object_rows
+from nearbit.files.rows import FileError, Format, Notes, Place, ReadOptions, Row, key_of, listed, value_of
+from nearbit.files.sources import Source
+from nearbit.files.tables import table_rows
+
+BYTE_ORDER_MARK = "\ufeff"
+
+_SAMPLE_ROWS, _SAMPLE_CHARACTERS = 1000, 8 << 20
+
+
+class Sheet(NamedTuple):
+    """`sample` is the first of `rows`, read ahead. Their spans do not count a byte-order mark."""
+
+    format: Format
+    sample: list[Row]
+    rows: Iterator[Row]
+
+
+def read_sheet(source: Source, lines: Iterator[str], options: ReadOptions, notes: Notes) -> Sheet:
+    head = [next(lines, "").removeprefix(BYTE_ORDER_MARK)]
+    while head[-1].isspace():
+        head.append(next(lines, ""))
+    format = source.format or (Format.JSON if head[-1].lstrip().startswith(("{", "[")) else Format.CSV)
+    lines = chain(head, lines)
+    rows: Iterator[Row]
+    if format == Format.TEXT:
+        rows = _whole_text(source, "".join(lines), options)
+    elif not head[-1]:
+        rows = iter(())
+    elif "\0" in head[-1][:4]:
+        raise FileError(f"{source.name} starts with NUL characters. If it is UTF-16, give --encoding utf-16-le.")
+    elif format == Format.LINES:
+        rows = _line_rows(source.name, lines, options)
+    elif format in (Format.JSON, Format.JSONL):
+        rows = object_rows(source.name, lines, format, options)
+    else:
+        rows = table_rows(source.name, lines, options, notes)
+    sample = []
+    for row in rows:
+        sample.append(row)
+        if len(sample) == _SAMPLE_ROWS or row.end > _SAMPLE_CHARACTERS:
+            break
+    if not sample:
+        notes.add(Place(source.name), "holds no rows.")
+    return Sheet(format, sample, chain(sample, rows))
+
+
+def require_fields(sample: list[Row], options: ReadOptions) -> None:
+    """Stop at a wrong name, before it fails every row."""
+    readable = [row for row in sample if not row.problem]
+    for name in filter(None, [*options.text_fields, options.id_field, *options.other_fields]) if readable else ():
+        if any(key_of(row.fields, name) is not None or value_of(row.fields, name) is not None for row in readable):
+            continue
+        sizes: Counter[str] = Counter()
+        for row in readable:
+            sizes.update(dict(_text_sizes(row.fields)))
+        message = f"{readable[0].place.file} has no field named {name!r}. It has {listed(sizes)}."
+        if name in options.text_fields and sizes:
+            message += f" Name each one that holds text, as in --text-field {shlex.quote(sizes.most_common(1)[0][0])}."
+        raise FileError(message)
+
+
+def taken_text(fields: dict[str, Any], options: ReadOptions) -> str:
+    """Remove the text's fields, and return them as paragraphs. Raises ValueError with the row's problem."""
+    parts = []
+    for name in options.text_fields:
+        value = value_of(fields, name, remove=True)
+        for part in value if isinstance(value, list) else [value]:
+            if isinstance(part, dict | list):
+                raise ValueError(f"{name!r} holds an object, not text. A dotted path names a field inside it.")
+            if part is not None:
+                parts.append(str(part))
+    if not parts:
+        raise ValueError(f"has no {listed(options.text_fields)}.")
+    return "\n\n".join(filter(None, parts))
+
+
+def _text_sizes(fields: dict[str, Any]) -> Iterator[tuple[str, int]]:
+    for name, value in fields.items():
+        inner = value.items() if isinstance(value, dict) and value else [(None, value)]
+        for key, text in inner:
+            yield name if key is None else f"{name}.{key}", len(text) if isinstance(text, str) else 0
+
+
+def _whole_text(source: Source, text: str, options: ReadOptions) -> Iterator[Row]:
+    fields = {options.text_fields[0]: "\n".join(line.rstrip() for line in text.splitlines()).strip("\n")}
+    if source.size is not None:
+        fields["id"] = source.name
+    if source.folder and source.path.parent != source.folder:
+        fields["folder"] = source.path.parent.relative_to(source.folder).as_posix()
+    yield Row(Place(source.name), 0, len(text), fields)
+
+
+def _line_rows(file: str, lines: Iterator[str], options: ReadOptions) -> Iterator[Row]:
+    end = 0
+    for number, line in enumerate(lines, 1):
+        start, end = end, end + len(line)
+        if text := line.strip():
+            yield Row(Place(file, number), start, end, {options.text_fields[0]: text})
