@@ -3,7 +3,7 @@
 import os
 import signal
 import subprocess
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, urlencode
@@ -91,13 +91,11 @@ class Node(RedisServer):
         """Until it receives writes, which is up to a second after it reports its link as up."""
 
         def receives():
-            self.client.publish("probe", "")
+            self.client.function_flush()  # a write that needs no key
             written = self.client.info("replication")["master_repl_offset"]
             found = replica.client.info("replication")
             return found.get("master_link_status") == "up" and found["slave_repl_offset"] >= written > 0
 
-        with suppress(redis.BusyLoadingError):
-            wait_until(lambda: replica.client.info("replication").get("master_link_status") == "up")
         wait_until(receives)
 
     @contextmanager
@@ -129,7 +127,7 @@ class Sentinel(Node):
 
     def start(self):
         super().start()
-        self.client.execute_command("SENTINEL", "DEBUG", "info-period", 100, "ping-period", 100, "publish-period", 500)
+        self.client.execute_command("SENTINEL", "DEBUG", "info-period", 100, "ping-period", 400, "publish-period", 500)
         return self
 
 

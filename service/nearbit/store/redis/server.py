@@ -78,7 +78,8 @@ class Server:
 
     async def _exchange(self, commands: list[Command], seconds: float) -> list[Any]:
         connection = self._idle.pop() if self._idle else self._new_connection()
-        request, was_connected, began = list(map(pack_command, commands)), connection.is_connected, time.monotonic()
+        request = [pack_command(command) for command in commands]  # type: ignore[arg-type]  # its stub lacks a "..."
+        was_connected, began = connection.is_connected, time.monotonic()
         try:
             async with asyncio.timeout(seconds):
                 try:
