@@ -143,6 +143,7 @@ class NeighborsResult:
     hits: list[Neighbor]
     model_version: int
     total: int | None = None
+    histogram: list[int] | None = None  # how many documents lie at each distance
     sketch: SketchUsed | None = None
     stale: bool = False
 

@@ -127,6 +127,14 @@ def test_a_ball_is_exact_and_inclusive(topics, radius):
     assert topics.hit_ids("neighbors", text=documents[8]["text"]) == [id for _, id in near[:10]]
 
 
+def test_the_histogram_adds_up_to_each_ball(topics):
+    query = {"id": "d8", "filter": {"n": {"$lt": 700}}}
+    counts = topics.post("neighbors", **query, histogram=True)["histogram"]
+    assert (len(counts), sum(counts)) == (129, 699)
+    for radius in (0, 10, 70):
+        assert sum(counts[: radius + 1]) == topics.post("neighbors", **query, radius=radius, k=1)["total"]
+
+
 def test_a_code_belongs_to_one_model(topics):
     assert topics.refusal("neighbors", code="0" * 32, model_version=0)[:2] == (409, "model_version_conflict")
     for code in ("0" * 30, "g" * 32, "0 " * 16):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nearbit.engine.duplicates.warm_up import warm_up_duplicates
 from nearbit.engine.index import Index
 from nearbit.engine.metadata import parse_filter
 from nearbit.engine.records import StoredDocument, StoredModel
@@ -32,3 +33,4 @@ def warm_up() -> None:
         searcher.hamming.ball(query.code, 1, mask)
     searcher.hamming.distances(query.code, rows)
     contributions(searcher, query, int(rows[0]), float(scores[0]))
+    warm_up_duplicates()

@@ -29,6 +29,7 @@ class NeighborsRequest(Choice):
     offset: int = Field(0, ge=0)
     filter: dict[str, Any] | None = None
     model_version: int | None = Field(None, description="The version that made `code`. Another one is refused.")
+    histogram: bool = Field(False, description="Count the documents at each distance, to choose a radius by.")
     rerank: Sketched | None = Field(None, description="Order the ball, or else the page, by sketched score.")
 
     @model_validator(mode="after")
