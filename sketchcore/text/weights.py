@@ -1,4 +1,4 @@
-"""TF-IDF: a term weighs count / (count + 1.5) x ln(documents / documents that hold it), at unit length."""
+"""TF-IDF: a term's weight in a text is (1 + ln count) x ln(documents / documents that hold it), at unit length."""
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from sketchcore.text.bags import Bags
 # Among three documents "the" would otherwise be a rare word; among thousands the prior has no say.
 PRIOR_DOCUMENTS = 50
 
-# Counts saturate as in BM25, so that no amount of repetition lets one word take over a text.
-_HALF_SATURATION = np.float32(1.5)
+_DAMPED_COUNTS = (1 + np.log(np.maximum(np.arange(256), 1))).astype(np.float32)
 
 
 def inverse_frequencies(frequencies: Ints, documents: int) -> Floats:
@@ -32,7 +31,8 @@ def _weigh(offsets: Ints, terms: Ints, counts: Floats, term_weights: Floats, new
         first, last = np.uint64(offsets[text]), np.uint64(offsets[text + 1])
         squares = 0.0
         for at in range(first, last):
-            damped, term = counts[at] / (counts[at] + _HALF_SATURATION), np.uint64(terms[at])
+            count, term = np.uint64(counts[at]), np.uint64(terms[at])
+            damped = _DAMPED_COUNTS[count] if count < len(_DAMPED_COUNTS) else np.float32(1 + np.log(np.float64(count)))
             values[at] = damped * (term_weights[term] if term < len(term_weights) else new_term_weight)
             squares += values[at] * values[at]
         scale = np.float32(1 / np.sqrt(squares))
