@@ -48,6 +48,7 @@ class Config(BaseSettings):
     max_header_bytes: PositiveInt = 64 << 10
     max_body_bytes: PositiveInt = 64 * MIB
     max_json_values: PositiveInt = 3_000_000
+    max_json_objects: PositiveInt = 100_000
     max_json_keys: PositiveInt = 20_000
     max_answer_bytes: PositiveInt = 128 * MIB
     max_text_bytes: PositiveInt = 16 * MIB
@@ -60,7 +61,7 @@ class Config(BaseSettings):
     max_filter_terms: PositiveInt = 100_000
     max_sketch_size: PositiveInt = 65_536
     max_vector_width: PositiveInt = 65_536
-    max_sketch_values: PositiveInt = 25_000_000
+    max_sketch_values: PositiveInt = 5_000_000
     sketch_cache_bytes: PositiveInt = 128 * MIB
 
     @field_validator("allowed_hosts", "cors_origins", mode="before")

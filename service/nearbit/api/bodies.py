@@ -1,14 +1,14 @@
-"""Read request bodies, refusing one that is too large, or would be once parsed, as soon as that is known."""
+"""Read request bodies, refusing one that is too large as soon as that is known."""
 
 import codecs
 import json
 from collections.abc import AsyncIterator
-from functools import partial
 from typing import Any, TypeVar
 
 from fastapi import Request
 from pydantic import BaseModel, ValidationError
 
+from nearbit.api.json_limits import check_objects, check_values, key_check
 from nearbit.config import Config
 from nearbit.errors import BodyTooLarge, InvalidJson, InvalidRequest, LimitExceeded, NearbitError, UnsupportedMediaType
 from nearbit.requests.base import explained
@@ -16,9 +16,6 @@ from nearbit.requests.base import explained
 Body = TypeVar("Body", bound=BaseModel)
 
 JSON, NDJSON = "application/json", "application/x-ndjson"
-
-_NOT_PUNCTUATION = bytes(set(range(256)) - set(b'"{[,'))
-_SCAN_BYTES = 1 << 20
 
 
 def media_type(request: Request) -> str:
@@ -59,8 +56,9 @@ async def read_lines(request: Request, longest: int) -> AsyncIterator[list[bytes
 
 
 def validated(body: bytes, model: type[Body], config: Config) -> Body:
-    _check_values(body, config)
-    if _may_have_too_many_keys(body, config):
+    check_values(body, config)
+    check_objects(body, config)
+    if key_check(body, config):  # pydantic's parser takes no hook
         parsed(body, config)
     try:
         return model.model_validate_json(body or b"{}")
@@ -77,10 +75,9 @@ def validated(body: bytes, model: type[Body], config: Config) -> Body:
 
 def parsed(text: bytes, config: Config) -> Any:
     """NaN and lone surrogates get through, so that only the document that holds one is refused."""
-    _check_values(text, config)
-    check_keys = partial(_with_few_keys, config) if _may_have_too_many_keys(text, config) else None
+    check_values(text, config)
     try:
-        return json.loads(text.decode().removeprefix("\ufeff"), object_hook=check_keys)
+        return json.loads(text.decode().removeprefix("\ufeff"), object_hook=key_check(text, config))
     except RecursionError:
         raise LimitExceeded(f"The JSON is nested past the limit of {config.describe('max_depth')}.") from None
     except UnicodeDecodeError as error:
@@ -99,29 +96,3 @@ def _make_room(request: Request, size: int, config: Config) -> None:
     if size > config.max_body_bytes:
         raise too_large("The body", config)
     request.scope["claim"].hold(size)
-
-
-def _check_values(text: bytes, config: Config) -> None:
-    """The three bytes of `{},` take 70 once parsed, so values are counted first, by the punctuation before each."""
-    limit = config.max_json_values
-    if len(text) <= limit or sum(map(text.count, b"{[,")) <= limit:
-        return
-    marks = text.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_PUNCTUATION)
-    values = in_string = 0
-    for at in range(0, len(marks), _SCAN_BYTES):
-        between_quotes = marks[at : at + _SCAN_BYTES].split(b'"')
-        values += sum(map(len, between_quotes[in_string::2]))
-        in_string = (in_string + len(between_quotes) - 1) % 2
-        if values > limit:
-            raise BodyTooLarge(f"The JSON has more than {config.describe('max_json_values')} values. Send it in parts.")
-
-
-def _may_have_too_many_keys(text: bytes, config: Config) -> bool:
-    return len(text) > config.max_json_keys and text.count(b":") > config.max_json_keys
-
-
-def _with_few_keys(config: Config, members: dict[str, Any]) -> dict[str, Any]:
-    """Validation builds an error for each unknown key."""
-    if len(members) > config.max_json_keys:
-        raise LimitExceeded(f"An object has {len(members)} keys, over the limit of {config.describe('max_json_keys')}.")
-    return members

@@ -7,22 +7,14 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from nearbit.api.failures import error_reply
 from nearbit.config import Config
-from nearbit.errors import NearbitError
+from nearbit.errors import HeadersTooLarge, InvalidRequest, NearbitError, RequestTimeout
 
 _LOOKS_PER_TIMEOUT = 4
 _LEAST_PROGRESS_BYTES = 1024  # so that a byte now and then does not hold a place for ever
 
 
-class RequestTimeout(NearbitError):
-    code, status = "request_timeout", 408
-
-
-class HeadersTooLarge(NearbitError):
-    code, status = "headers_too_large", 431
-
-
-class InvalidHttp(NearbitError):
-    code, status = "invalid_request", 400
+class InvalidHttp(InvalidRequest):
+    status = 400
 
 
 class GuardedConnection(HttpToolsProtocol):

@@ -81,7 +81,7 @@ class Reports:
             self._capacity.requests,
             self._capacity.buffered_bytes,
             process.get("process_resident_memory_bytes"),
-            {each.name: Held.of(each.replica.serving) for each in self._catalog._collections.values()},
+            {each.name: Held.of(each.replica.serving) for each in self._catalog.in_memory()},
         )
 
     def _save(self, report: Report) -> None:

@@ -9,7 +9,7 @@ import shutil
 import signal
 import sys
 import threading
-from contextlib import ExitStack
+from contextlib import suppress
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,6 +18,8 @@ import uvicorn
 from fastapi import FastAPI
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
+from uvicorn.config import STARTUP_FAILURE
+from uvicorn.supervisors import Multiprocess
 
 from nearbit.config import Config
 from nearbit.errors import NearbitError
@@ -26,7 +28,7 @@ from nearbit.store import store_at
 
 logger = logging.getLogger(__name__)
 
-REPORTS_VARIABLE = "_NEARBIT_REPORTS"  # names the directory through which workers share their metrics
+_REPORTS_VARIABLE = "_NEARBIT_REPORTS"  # names the directory through which workers share their metrics
 # uvicorn kills a worker that is silent for this long. Its own 5 s is within reach of a busy machine.
 _HUNG_SECONDS = 60
 
@@ -49,28 +51,45 @@ def run_server() -> None:
         logger.warning("There is no key: whoever can reach this port can read and delete every document.")
     # Once it has drained, uvicorn raises the signal again. To a service manager, that should look like success.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with ExitStack() as cleanup:
-        if config.workers > 1:
-            os.environ[REPORTS_VARIABLE] = cleanup.enter_context(TemporaryDirectory(prefix="nearbit-"))
-        uvicorn.run(
-            f"{__name__}:{worker_app.__name__}",
-            factory=True,
-            host=config.host,
-            port=config.port,
-            workers=config.workers,
-            http="nearbit.api.connections:GuardedConnection",
-            ws="none",
-            log_config=None,
-            access_log=False,
-            server_header=False,
-            timeout_keep_alive=math.ceil(config.client_timeout_seconds),
-            timeout_graceful_shutdown=config.drain_seconds,
-            timeout_worker_healthcheck=_HUNG_SECONDS,
-        )
+    options = uvicorn.Config(
+        f"{__name__}:{worker_app.__name__}",
+        factory=True,
+        host=config.host,
+        port=config.port,
+        workers=config.workers,
+        http="nearbit.api.connections:GuardedConnection",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_keep_alive=math.ceil(config.client_timeout_seconds),
+        timeout_graceful_shutdown=config.drain_seconds,
+        timeout_worker_healthcheck=_HUNG_SECONDS,
+    )
+    with suppress(KeyboardInterrupt):
+        if config.workers == 1:
+            uvicorn.Server(options).run()
+        else:
+            _Supervisor(options, [options.bind_socket()]).run()
+
+
+class _Supervisor(Multiprocess):
+    def run(self) -> None:
+        with TemporaryDirectory(prefix="nearbit-") as reports:
+            os.environ[_REPORTS_VARIABLE] = reports
+            super().run()
+        if any(worker.exitcode == STARTUP_FAILURE for worker in self.processes):
+            raise StartupError("A worker failed as it started. The lines above say why.")
+
+    def terminate_all(self) -> None:
+        # Left open, the port would take connections throughout the drain, and nobody would answer them.
+        for listener in self.sockets:
+            listener.close()
+        super().terminate_all()
 
 
 def worker_app() -> FastAPI:
-    config, reports = Config(), os.environ.get(REPORTS_VARIABLE)
+    config, reports = Config(), os.environ.get(_REPORTS_VARIABLE)
     log_to_stderr(config)
     if reports and (parent := multiprocessing.parent_process()):
         threading.Thread(target=_stop_after, args=(parent, reports), daemon=True).start()
