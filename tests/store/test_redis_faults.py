@@ -86,3 +86,15 @@ async def test_a_damaged_collection_is_told_from_an_outage_and_can_be_dropped(no
     assert await history.numbers() == []
     assert await store.drop("c")
     assert node.client.keys() == []
+
+
+@pytest.mark.parametrize("damage", ["SET {} text", "HSET {} sequence text", "HDEL {} token epoch"])
+async def test_a_collection_with_a_damaged_head_can_be_dropped(node, opened, damage):
+    store = await opened(node.url)
+    history = await History.begun(store, "c", members=[member(CODE, 1)], documents={1: b"one"})
+    node.client.execute_command(*damage.format("nearbit:{c}:head").split())
+    with pytest.raises(UnreadableCollection, match="overwritten"):
+        await history.head()
+    assert await store.names() == ["c"]
+    assert await store.drop("c")
+    assert node.client.keys() == []

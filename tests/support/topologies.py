@@ -15,7 +15,7 @@ from redis.retry import Retry
 from tests.support.servers import RedisServer, free_port, wait_until
 
 PROGRAMS = ["redis-server", *filter(None, os.environ.get("NEARBIT_TEST_SERVERS", "").split(os.pathsep))]
-# What docs/storage.md grants: nearbit's own keys, and of the dangerous commands INFO alone.
+# The least that docs/storage.md asks for: nearbit's own keys, and of the dangerous commands INFO alone.
 ACL_RULES = ["~nearbit:*", "+@all", "-@dangerous", "+info"]
 
 

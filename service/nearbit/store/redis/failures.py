@@ -26,10 +26,12 @@ def refusal(error: ResponseError, endpoint: Endpoint) -> NearbitError:
     if error.status_code == "OOM":
         return StoreFull("Redis has reached maxmemory. Delete documents, or give it more.")
     if error.status_code == "WRONGTYPE":
-        return UnreadableCollection(
-            "A Redis key of this collection was overwritten. Restore the collection or drop it."
-        )
+        return overwritten()
     return StoreUnavailable(explained(error, endpoint))
+
+
+def overwritten() -> UnreadableCollection:
+    return UnreadableCollection("A Redis key of this collection was overwritten. Restore the collection or drop it.")
 
 
 def explained(error: Exception, endpoint: Endpoint) -> str:
@@ -56,7 +58,7 @@ def _fault(error: Exception) -> str:
         return f"could not agree on TLS ({cause.reason}). Check the URL's scheme and its ssl_ options."
     if isinstance(error, TimeoutError):
         return "did not answer in time. Check that it runs, and that the URL starts with rediss only if it uses TLS."
-    if isinstance(cause, OSError) and cause.errno:
+    if isinstance(cause, OSError) and cause.errno and not isinstance(cause, ConnectionResetError | BrokenPipeError):
         reason = os.strerror(cause.errno) if cause.errno > 0 else cause.strerror
         return f"cannot be reached ({reason}). Check that it runs, and the URL."
     return "closed the connection. Check that it runs, and that the URL starts with rediss if it uses TLS."

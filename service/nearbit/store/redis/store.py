@@ -23,6 +23,7 @@ from nearbit.store.contract import (
     number_of,
 )
 from nearbit.store.redis import scripts
+from nearbit.store.redis.failures import overwritten
 from nearbit.store.redis.router import Router
 from nearbit.store.redis.url import parse_url
 
@@ -49,7 +50,7 @@ class RedisStore:
 
     async def names(self) -> list[str]:
         # The registry cannot share a script with a collection's keys on a cluster, so it may list one too many.
-        listed = {member.decode().partition(" ")[0] for member in await self._read("SMEMBERS", _REGISTRY)}
+        listed = {address.name for address in await self._registered()}
         return [name for name in sorted(listed) if await self._read("EXISTS", _head(name))]
 
     async def describe(self, name: str) -> Description | None:
@@ -57,6 +58,8 @@ class RedisStore:
         _check_layout(name, layout)
         if not epoch:
             return None
+        if not header:
+            raise overwritten()
         if not newest:
             raise missing_log(name)
         return Description(Address(name, epoch.decode()), header, _logged(*newest[0]))
@@ -64,13 +67,21 @@ class RedisStore:
     async def head(self, name: str) -> Position | None:
         layout, sequence, token = await self._read("HMGET", _head(name), "layout", "sequence", "token")
         _check_layout(name, layout)
-        return Position(int(sequence), token.decode()) if token else None
+        if not (sequence or token):
+            return None
+        if not (sequence and token and sequence.isdigit() and token.isascii()):
+            raise overwritten()
+        return Position(int(sequence), token.decode())
 
     async def commit(self, address: Address, expected: Position | None, batch: Batch, writer: str) -> Outcome:
         if expected:
             return await self._commit(address, expected, batch, writer)
         await scripts.register(self._router, [_REGISTRY], " ".join(address))
-        outcome = await self._commit(address, Position(0, ""), batch, writer)
+        try:
+            outcome = await self._commit(address, Position(0, ""), batch, writer)
+        except StoreFull:
+            await self._unregister(address)
+            raise
         if outcome is not Outcome.COMMITTED:
             await self._unregister(address)
         return outcome
@@ -97,13 +108,18 @@ class RedisStore:
             raise
 
     async def drop(self, name: str) -> bool:
-        layout, epoch = await self._read("HMGET", _head(name), "layout", "epoch")
+        kind = await self._read("TYPE", _head(name))
+        if kind == b"none":
+            return False
+        layout, epoch = await self._read("HMGET", _head(name), "layout", "epoch") if kind == b"hash" else (None, None)
         _check_layout(name, layout)
-        if epoch:
-            address = Address(name, epoch.decode())
-            await scripts.drop(self._router, _keys(name), _base(address), address.epoch)
-            await self._unregister(address)
-        return bool(epoch)
+        # If the head is damaged, the registry still knows where the other keys are.
+        addresses = [Address(name, epoch.decode())] if epoch else await self._registered()
+        for address in addresses:
+            if address.name == name:
+                await scripts.drop(self._router, _keys(name), _base(address), address.epoch)
+                await self._unregister(address)
+        return True
 
     async def log(self, address: Address, first: int, limit: int) -> list[Logged]:
         entries = await self._read("XRANGE", _base(address) + "log", first, "+", "COUNT", limit)
@@ -135,12 +151,15 @@ class RedisStore:
     async def _read(self, command: str, key: str, *arguments: str | bytes | int) -> Any:
         return await self._router.read(key, (command, key, *arguments))
 
+    async def _registered(self) -> list[Address]:
+        return [Address(*member.decode().split(" ")) for member in await self._read("SMEMBERS", _REGISTRY)]
+
     async def _unregister(self, address: Address) -> None:
         await self._router.write(_REGISTRY, ("SREM", _REGISTRY, " ".join(address)))
 
 
 def _check_layout(name: str, layout: bytes | None) -> None:
-    if layout and int(layout) > LAYOUT:
+    if layout and layout.isdigit() and int(layout) > LAYOUT:
         raise UnreadableCollection(
             f"'{name}' has Redis layout {int(layout)}, and this nearbit reads up to layout {LAYOUT}. Upgrade nearbit."
         )
