@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sketchcore.arrays import Floats, Hashes, Ints
+from sketchcore.arrays import Bools, Floats, Hashes, Ints
 from sketchcore.compiled import kernel
 from sketchcore.copies.bands import BandTable, Rows, bands_for, file_row, find_candidates
 from sketchcore.copies.fingerprints import fingerprints_of, least_agreement
@@ -40,30 +40,31 @@ def find_copies(texts: Iterable[str], threshold: float = 0.8, scopes: Iterable[H
     return sift(Shingles.of(texts), threshold, numbered)
 
 
-def sift(shingles: Shingles, threshold: float, scopes: Ints | None = None, protected: int = 0) -> Copies:
-    """`find_copies` with numbered scopes. The first `protected` texts are kept whatever they copy."""
+def sift(shingles: Shingles, threshold: float, scopes: Ints | None = None, protected: Bools | None = None) -> Copies:
+    """`find_copies` with numbered scopes. The `protected` texts are kept, and count as coming before the others."""
     count, least = len(shingles.offsets) - 1, least_agreement(threshold)
     scopes = np.zeros(count, np.int64) if scopes is None else scopes
     if len(scopes) != count:
         raise ValueError(f"There are {count} texts and {len(scopes)} scopes. Give one scope for each text.")
+    protected = np.zeros(count, np.bool_) if protected is None else protected
     rows = Rows(fingerprints_of(shingles), scopes, np.ones(count, np.bool_))
     table = BandTable.empty(bands_for(threshold), count)
-    return Copies(*_sift(table, rows, *shingles, float(threshold), least, protected))
+    table.add(rows, np.flatnonzero(protected))
+    return Copies(*_sift(table, rows, *shingles, float(threshold), least, np.flatnonzero(~protected)))
 
 
 @kernel
 def _sift(
-    table: BandTable, rows: Rows, offsets: Ints, hashes: Hashes, threshold: float, least: int, protected: int
+    table: BandTable, rows: Rows, offsets: Ints, hashes: Hashes, threshold: float, least: int, texts: Ints
 ) -> tuple[Ints, Floats]:
     originals, similarities = np.full(len(rows.live), KEPT, np.int64), np.zeros(len(rows.live))
-    for text in range(len(originals)):
-        if text >= protected:
-            ours = hashes[offsets[text] : offsets[text + 1]]
-            for kept in find_candidates(table, rows, rows.fingerprints[text], rows.scopes[text], least):
-                similarity = jaccard(ours, hashes[offsets[kept] : offsets[kept + 1]])
-                if similarity >= threshold:
-                    originals[text], similarities[text] = kept, similarity
-                    break
+    for text in texts:
+        ours = hashes[offsets[text] : offsets[text + 1]]
+        for kept in find_candidates(table, rows, rows.fingerprints[text], rows.scopes[text], least):
+            similarity = jaccard(ours, hashes[offsets[kept] : offsets[kept + 1]])
+            if similarity >= threshold:
+                originals[text], similarities[text] = kept, similarity
+                break
         if originals[text] == KEPT:
             file_row(table, rows, text)
     return originals, similarities

@@ -22,6 +22,8 @@ MIN_WORDS = 20
 _SPACE, _STOP = 4, 5  # two more roles
 _SPACES = "\t\n\v\f\r \x85\u1680\u200b\u2028\u2029"  # those that normalising leaves
 _STOPS = ".,;:!。、"
+_SPACE_MASKS, _STOP_MASKS = (-(np.arange(6) == role).astype(np.uint64) for role in (_SPACE, _STOP))
+_WEIGHTS = (2 * (np.arange(6) == LETTER)).astype(np.uint64)
 _PRIME = np.uint64(0x9E3779B97F4A7C55)
 
 
@@ -49,13 +51,15 @@ class Shingles(NamedTuple):
         >>> shingles.similarities(np.array([0, 0]), shingles, np.array([1, 2])).tolist()
         [1.0, 0.0]
         """
-        spans = self.offsets[:-1][texts], self.offsets[1:][texts]
-        other_spans = others.offsets[:-1][other_texts], others.offsets[1:][other_texts]
-        return _similarities(self.hashes, np.hstack((np.c_[spans], np.c_[other_spans])), others.hashes)
+        spans = np.array([*self._spans(texts), *others._spans(other_texts)])
+        return _similarities(self.hashes, others.hashes, spans)
+
+    def _spans(self, texts: Ints) -> tuple[Ints, Ints]:
+        return self.offsets[:-1][texts], self.offsets[1:][texts]
 
 
 def _shingle(texts: Sequence[str]) -> Shingles:
-    folded = [text.lower() if text.isascii() else normalised(text) for text in texts]
+    folded = [text if text.isascii() else normalised(text) for text in texts]
     bounds = np.fromiter(accumulate((len(text) + 1 for text in folded), initial=0), np.int64, len(texts) + 1)
     points = np.frombuffer(" ".join([*folded, ""]).encode("utf-32-le", "surrogatepass"), np.uint32)
     return Shingles(*_scan(points, bounds, _roles()))
@@ -88,25 +92,26 @@ def _scan(points: Ints, bounds: Ints, roles: Bytes) -> tuple[Ints, Hashes]:
 
 
 @inlined
-def _tokens(points: Ints, roles: Bytes, tokens: Hashes) -> tuple[int, int]:
+def _tokens(points: Ints, roles: Bytes, tokens: Hashes) -> tuple[np.int64, np.int64]:
     """Hash the tokens of a text that ends in a space. Returns their count, and the text's length in half words."""
-    zero = np.uint64(0)
-    count = half_words = 0
+    zero, one = np.uint64(0), np.uint64(1)
+    count = half_words = zero
     running = token = zero  # with and without the stops at its end
-    weight = 0  # 2 for a word, 1 for a character of a script without spaces, 0 for mere symbols
+    weight = zero  # 2 for a word, 1 for a character of a script without spaces, 0 for mere symbols
     for point in points:
         role = roles[point]
-        if role == _SPACE or role == UNSPACED or (weight == 1 and role != MARK):
+        if role == UNSPACED or (weight == one and role != MARK):
             tokens[count] = token
-            count += token != zero
-            half_words += weight
-            running, token, weight = zero, zero, int(role == UNSPACED)
-            if role == _SPACE:
-                continue
-        running = ((running ^ running >> np.uint64(32)) + np.uint64(point) + np.uint64(1)) * _PRIME
-        token = token if role == _STOP else running
-        weight = 2 if role == LETTER else weight
-    return count, half_words
+            count, half_words = count + np.uint64(token != zero), half_words + weight
+            running, token, weight = zero, zero, np.uint64(role == UNSPACED)
+        # Masks, not branches: where a word ends cannot be predicted.
+        space, stop, letter = _SPACE_MASKS[role], _STOP_MASKS[role], _WEIGHTS[role]
+        tokens[count] = token
+        count, half_words = count + (np.uint64(token != zero) & space), half_words + (weight & space)
+        folded = np.uint64(point + 32 * (np.uint32(point - 65) < 26))  # ASCII texts skip normalising
+        running = ((running << np.uint64(5) | running >> np.uint64(59)) ^ (folded + one)) * (_PRIME & ~space)
+        token, weight = token & stop | running & ~stop, (weight | letter) & ~space
+    return np.int64(count), np.int64(half_words)
 
 
 @kernel
@@ -130,9 +135,9 @@ def jaccard(ours: Hashes, theirs: Hashes) -> float:
 
 
 @kernel
-def _similarities(ours: Hashes, spans: Ints, theirs: Hashes) -> Floats:
-    similarities = np.empty(len(spans))
-    for pair in range(len(spans)):
-        start, end, other_start, other_end = spans[pair]
+def _similarities(ours: Hashes, theirs: Hashes, spans: Ints) -> Floats:
+    similarities = np.empty(spans.shape[1])
+    for pair in range(len(similarities)):
+        start, end, other_start, other_end = spans[:, pair]
         similarities[pair] = jaccard(ours[start:end], theirs[other_start:other_end])
     return similarities

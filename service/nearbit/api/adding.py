@@ -1,18 +1,20 @@
 """The route that adds documents, from one JSON body or a stream of lines."""
 
 import asyncio
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import Request, Response
+from fastapi import Query, Request, Response
 from pydantic import ValidationError
 
 from nearbit.api.bodies import JSON, NDJSON, media_type, parsed, read_json, read_lines, too_large
 from nearbit.api.routing import Name, catalog_of, new_router, reply
 from nearbit.config import Config
+from nearbit.engine.duplicates.skipping import SkipRule
 from nearbit.engine.ingest import Ingest
-from nearbit.errors import BodyTooLarge, InvalidRequest, NearbitError
+from nearbit.errors import BodyTooLarge, InvalidRequest, LimitExceeded, NearbitError
 from nearbit.requests.base import explained
 from nearbit.requests.documents import NewDocument, NewDocuments
+from nearbit.requests.duplicates import AddOptions
 from nearbit.results import AddResult
 
 router = new_router("documents", "/collections/{name}")
@@ -33,13 +35,15 @@ _CONTENT: dict[str, Any] = {
 @router.post(
     "/documents", response_model=AddResult, openapi_extra={"requestBody": {"required": True, "content": _CONTENT}}
 )
-async def add_documents(request: Request, name: Name) -> Response:
+async def add_documents(request: Request, name: Name, options: Annotated[AddOptions, Query()]) -> Response:
     """Add documents, or replace those with the same ids. They are searchable when this returns.
 
     The first write creates the collection. A bad document fails alone; if all fail, the status is 422.
+    With `skip_duplicates`, a new document that copies another is left out and listed in `duplicates`.
     """
     catalog = catalog_of(request)
-    ingest = Ingest(catalog, name)
+    rule = SkipRule(options.skip_duplicates, options.duplicate_scope) if options.skip_duplicates else None
+    ingest = Ingest(catalog, name, rule)
     try:
         await (_take_lines if media_type(request) == NDJSON else _take_list)(request, ingest, catalog.config)
     finally:
@@ -79,6 +83,12 @@ async def _take_lines(request: Request, ingest: Ingest, config: Config) -> None:
                 raise BodyTooLarge(
                     f"A stream holds at most {config.describe('max_stream_documents')} documents. "
                     f"Those before line {number} were taken; send the rest in another request."
+                )
+            if ingest.failures == config.max_batch:  # each is kept for the answer, which must not outgrow the stream
+                first = (await ingest.finish()).errors[0]
+                raise LimitExceeded(
+                    f"A stream stops after {config.describe('max_batch')} failed documents. "
+                    f"The good ones before line {number} were taken. The first failure was: {first.message}"
                 )
             try:
                 if line is None:

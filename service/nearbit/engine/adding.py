@@ -2,12 +2,14 @@
 
 import asyncio
 from collections import deque
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from msgspec.structs import replace
 
 from nearbit.engine.concurrency import answer, run
+from nearbit.engine.duplicates.fingerprints import Fingerprints
+from nearbit.engine.duplicates.skipping import Skipper, SkipRule
 from nearbit.engine.index import Index, bucket_members
 from nearbit.engine.intake import Arrival
 from nearbit.engine.loading import PAGE_DOCUMENTS, is_bulky
@@ -15,9 +17,12 @@ from nearbit.engine.mirror import Mirror
 from nearbit.engine.records import FORMAT, Entry, State
 from nearbit.engine.replica import Replica
 from nearbit.engine.writer import Change, Writer, batch_of
+from nearbit.results import Copy
 from nearbit.store.contract import PAGE_BYTES
 from sketchcore.model.model import Model
 from sketchcore.search.searcher import Encoded
+
+Fate: TypeAlias = bool | Copy  # whether a stored document's id was new, or what a skipped one copies
 
 
 def fills_a_commit(documents: int, size: int) -> bool:
@@ -26,21 +31,27 @@ def fills_a_commit(documents: int, size: int) -> bool:
 
 class _Waiting(NamedTuple):
     arrivals: list[Arrival]
-    done: asyncio.Future[list[bool]]
+    rule: SkipRule | None
+    done: asyncio.Future[list[Fate]]
 
 
 class Adder:
-    def __init__(self, replica: Replica, writer: Writer) -> None:
-        self._replica, self._writer = replica, writer
+    def __init__(self, replica: Replica, writer: Writer, fingerprints: Fingerprints) -> None:
+        self._replica, self._writer, self._fingerprints = replica, writer, fingerprints
         self._waiting: deque[_Waiting] = deque()
         self._committer: asyncio.Task[None] | None = None
 
-    def add(self, arrivals: list[Arrival]) -> asyncio.Future[list[bool]]:
-        """Store all of `arrivals` or none, after those of earlier calls. Says of each whether its id was new."""
+    async def add(self, arrivals: list[Arrival], rule: SkipRule | None = None) -> list[Fate]:
+        """Store all of `arrivals` that `rule` does not skip, or none."""
+        if rule:
+            # If all are skipped there is no commit to find the mirror behind.
+            await self._replica.sync()
+            await self._fingerprints.prepare(rule.scope_field, rule.threshold)
         loop = asyncio.get_running_loop()
-        self._waiting.append(_Waiting(arrivals, done := loop.create_future()))
+        done: asyncio.Future[list[Fate]] = loop.create_future()
+        self._waiting.append(_Waiting(arrivals, rule, done))
         self._committer = self._committer or loop.create_task(self._commit_all())
-        return done
+        return await done
 
     async def _commit_all(self) -> None:
         while self._waiting:
@@ -50,19 +61,29 @@ class Adder:
     async def _commit_some(self) -> None:
         arrivals: list[Arrival] = []
         futures, bounds, size = [], [0], 0
-        while self._waiting and not fills_a_commit(len(arrivals), size):
-            more, done = self._waiting.popleft()
+        rule = self._waiting[0].rule
+        while self._waiting and self._waiting[0].rule == rule and not fills_a_commit(len(arrivals), size):
+            more, _, done = self._waiting.popleft()
             arrivals += more
             size += sum(len(arrival.record) for arrival in more)
             futures.append(done)
             bounds.append(len(arrivals))
-        work = self._commit(_Addition(arrivals, is_bulky(len(arrivals), size)))
-        await answer(futures, work, lambda is_new, part: is_new[bounds[part] : bounds[part + 1]])
+        work = self._commit(arrivals, rule, is_bulky(len(arrivals), size))
+        await answer(futures, work, lambda fates, part: fates[bounds[part] : bounds[part + 1]])
 
-    async def _commit(self, addition: "_Addition") -> list[bool]:
+    async def _commit(self, arrivals: list[Arrival], rule: SkipRule | None, bulky: bool) -> list[Fate]:
+        addition = _Addition(arrivals, bulky)
         await addition.encode(self._replica.serving.index.model)  # before the mirror has to stand still
-        await self._writer.transact(addition.plan)
-        return addition.is_new
+        if rule is None:
+            await self._writer.transact(lambda mirror: addition.plan(mirror, {}))
+            return addition.fates
+        skipper = await run(Skipper, [arrival.document for arrival in arrivals], rule, bulky, slow=bulky)
+
+        async def plan(mirror: Mirror) -> Change | None:
+            return await addition.plan(mirror, await skipper.originals(self._replica.store, mirror, self._fingerprints))
+
+        await self._writer.transact(plan)
+        return addition.fates
 
 
 class _Addition:
@@ -71,7 +92,7 @@ class _Addition:
     def __init__(self, arrivals: list[Arrival], bulky: bool) -> None:
         self._arrivals, self._bulky = arrivals, bulky
         self._encoding: tuple[Model, Encoded] | None = None
-        self.is_new: list[bool] = []
+        self.fates: list[Fate] = []
 
     async def encode(self, model: Model) -> Encoded:
         if not self._encoding or self._encoding[0] is not model:
@@ -79,16 +100,21 @@ class _Addition:
             self._encoding = model, await run(Encoded.of, model, texts, slow=self._bulky)
         return self._encoding[1]
 
-    async def plan(self, mirror: Mirror) -> Change:
+    async def plan(self, mirror: Mirror, skipped: dict[str, Copy]) -> Change | None:
         encoded = await self.encode(mirror.index.model)
-        return await mirror.read(lambda index: self._change(index, mirror.state, encoded), slow=self._bulky)
+        return await mirror.read(lambda index: self._change(index, mirror.state, encoded, skipped), slow=self._bulky)
 
-    def _change(self, index: Index, state: State, encoded: Encoded) -> Change:
+    def _change(self, index: Index, state: State, encoded: Encoded, skipped: dict[str, Copy]) -> Change | None:
         latest: dict[str, int] = {}
-        self.is_new = []
+        self.fates = []
         for position, (document, _) in enumerate(self._arrivals):
-            self.is_new.append(document.id not in latest and index.find(document.id) is None)
-            latest[document.id] = position
+            if document.id in skipped:
+                self.fates.append(skipped[document.id])
+            else:
+                self.fates.append(document.id not in latest and index.find(document.id) is None)
+                latest[document.id] = position
+        if not latest:
+            return None
         kept = self._arrivals
         if len(latest) < len(kept):
             positions = sorted(latest.values())

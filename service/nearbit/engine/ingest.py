@@ -3,25 +3,31 @@
 import asyncio
 from typing import Any
 
-from nearbit.engine.adding import fills_a_commit
+from nearbit.engine.adding import Fate, fills_a_commit
 from nearbit.engine.catalog import Catalog, checked_name
+from nearbit.engine.duplicates.skipping import SkipRule
 from nearbit.engine.intake import Arrival, admitted
 from nearbit.errors import CollectionNotFound, NearbitError
-from nearbit.results import AddResult, FailedDocument, Problem
+from nearbit.results import AddResult, Copy, FailedDocument, Problem, SkippedDuplicate
 
 
 class Ingest:
     """Call `take` for each document, `flush` whenever it `is_full`, and then `finish`."""
 
-    def __init__(self, catalog: Catalog, name: str) -> None:
-        self._catalog, self._name = catalog, checked_name(name)
+    def __init__(self, catalog: Catalog, name: str, rule: SkipRule | None = None) -> None:
+        self._catalog, self._name, self._rule = catalog, checked_name(name), rule
         self._result = AddResult(added=0, updated=0, skipped=0, failed=0, ids=[], duplicates=[], errors=[])
         self._arrivals: list[Arrival] = []
+        self._places: list[int] = []  # of each arrival in the request
         self._size = 0
         self._commit: asyncio.Task[None] | None = None
 
     def __len__(self) -> int:
         return len(self._result.ids)
+
+    @property
+    def failures(self) -> int:
+        return self._result.failed
 
     @property
     def is_full(self) -> bool:
@@ -35,6 +41,7 @@ class Ingest:
             self.refuse(error, place)
             return
         self._arrivals.append(arrival)
+        self._places.append(len(self))
         self._size += len(arrival.record)
         self._result.ids.append(arrival.document.id)
 
@@ -47,8 +54,8 @@ class Ingest:
         """Start to commit what has been taken. The next documents can be read meanwhile."""
         await self.settle()
         if self._arrivals:
-            self._commit = asyncio.create_task(self._store(self._arrivals))
-            self._arrivals, self._size = [], 0
+            self._commit = asyncio.create_task(self._store(self._arrivals, self._places))
+            self._arrivals, self._places, self._size = [], [], 0
 
     async def settle(self) -> None:
         """Wait for the commit under way."""
@@ -60,7 +67,7 @@ class Ingest:
         await self.settle()
         result = self._result
         if self._arrivals:
-            await self._store(self._arrivals)
+            await self._store(self._arrivals, self._places)
         elif result.failed and result.failed == len(self):
             first = result.errors[0]
             result.error = Problem(first.code, f"No document was stored. The first failed with: {first.message}")
@@ -68,18 +75,24 @@ class Ingest:
             await self._catalog.get_or_create(self._name)
         return result
 
-    async def _store(self, arrivals: list[Arrival]) -> None:
+    async def _store(self, arrivals: list[Arrival], places: list[int]) -> None:
+        result = self._result
         try:
-            is_new = await self._add(arrivals)
+            fates = await self._add(arrivals)
         except NearbitError as error:
-            if stored := self._result.added + self._result.updated:
+            if stored := result.added + result.updated:
                 raise type(error)(f"{error} The first {stored} were stored, and sending all again is safe.") from error
             raise
-        self._result.added += sum(is_new)
-        self._result.updated += len(is_new) - sum(is_new)
+        for arrival, place, fate in zip(arrivals, places, fates, strict=True):
+            if isinstance(fate, Copy):
+                result.skipped += 1
+                result.duplicates.append(SkippedDuplicate(place, arrival.document.id, fate.id, fate.similarity))
+            else:
+                result.added += fate
+                result.updated += not fate
 
-    async def _add(self, arrivals: list[Arrival]) -> list[bool]:
+    async def _add(self, arrivals: list[Arrival]) -> list[Fate]:
         try:
-            return await (await self._catalog.get_or_create(self._name)).adder.add(arrivals)
+            return await (await self._catalog.get_or_create(self._name)).adder.add(arrivals, self._rule)
         except CollectionNotFound:  # dropped in mid-write, so this write comes after and creates it anew
-            return await (await self._catalog.get_or_create(self._name)).adder.add(arrivals)
+            return await (await self._catalog.get_or_create(self._name)).adder.add(arrivals, self._rule)

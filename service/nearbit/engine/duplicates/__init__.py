@@ -1,0 +1,1 @@
+"""Copies among the documents of a collection. See docs/duplicates.md."""

@@ -1,0 +1,78 @@
+"""`POST /duplicates`: the copies of one text, or every group of copies."""
+
+import asyncio
+
+import numpy as np
+
+from nearbit.engine.collection import Collection
+from nearbit.engine.concurrency import run
+from nearbit.engine.duplicates.texts import read_shingles, shingled, shingled_pages
+from nearbit.engine.index import Index, no_document
+from nearbit.engine.intake import check_text
+from nearbit.engine.metadata import Filter
+from nearbit.engine.reading import documents_by_id
+from nearbit.engine.selecting import mask_of, parsed_filter
+from nearbit.requests.duplicates import DuplicatesRequest
+from nearbit.results import Copy, DuplicateGroup, Duplicates
+from sketchcore.arrays import Bools, Ints
+from sketchcore.copies.fingerprints import fingerprints_of, resembling
+from sketchcore.copies.sieve import KEPT, sift
+from sketchcore.text.shingles import Shingles
+
+_QUICK_ROWS, _QUICK_SHINGLES = 50_000, 20_000  # about half a millisecond each
+
+
+async def duplicates(collection: Collection, request: DuplicatesRequest) -> Duplicates:
+    filter = parsed_filter(request.filter, collection.config)
+    if request.id is not None:
+        documents = await documents_by_id(collection, [request.id])
+        if not documents:
+            raise no_document(request.id)
+        text = documents[request.id].text
+    elif request.text is not None:
+        check_text(text := request.text, collection.config)
+    else:
+        return Duplicates(groups=await _groups(collection, filter, request.threshold))
+    copies = await _copies_of(collection, text, filter, request.threshold)
+    return Duplicates(hits=[copy for copy in copies if copy.id != request.id])
+
+
+async def _copies_of(collection: Collection, text: str, filter: Filter | None, threshold: float) -> list[Copy]:
+    """A scan of the fingerprints, which unlike a band table finds all of a crowd, whatever the filter."""
+    shingles = await shingled([text])
+    async with collection.fingerprints.current() as known:
+        mirror, index, fingerprints = known.mirror, known.index, known.rows
+
+    def candidates(_: Index) -> Ints:
+        eligible = _eligible(index, filter)[: len(fingerprints)]
+        return index.numbers.take(resembling(fingerprints, eligible, fingerprints_of(shingles)[0], threshold))
+
+    long = len(shingles.hashes) > _QUICK_SHINGLES
+    numbers = await mirror.read(candidates, slow=long or len(fingerprints) > _QUICK_ROWS)
+    copies = []
+    async for page in shingled_pages(collection.store, mirror.address, numbers):
+        each = np.arange(len(page.ids))
+        similarities = await run(page.shingles.similarities, each, shingles, 0 * each, slow=long or page.bulky)
+        copies += [Copy(*pair) for pair in zip(page.ids, similarities.tolist(), strict=True) if pair[1] >= threshold]
+    return sorted(copies, key=lambda copy: -copy.similarity)
+
+
+async def _groups(collection: Collection, filter: Filter | None, threshold: float) -> list[DuplicateGroup]:
+    mirror = collection.replica.serving
+    numbers = await mirror.read(lambda index: index.numbers[_eligible(index, filter)], slow=True)
+    documents = await read_shingles(collection.store, mirror.address, numbers)
+    return await asyncio.to_thread(_grouped, documents.ids, documents.shingles, threshold)
+
+
+def _eligible(index: Index, filter: Filter | None) -> Bools:
+    mask = mask_of(index, filter)
+    return index.visible if mask is None else index.visible & mask
+
+
+def _grouped(ids: list[str], shingles: Shingles, threshold: float) -> list[DuplicateGroup]:
+    originals, similarities = sift(shingles, threshold)
+    copies = np.flatnonzero(originals != KEPT)
+    groups = {original: DuplicateGroup(ids[original], []) for original in np.unique(originals[copies]).tolist()}
+    for copy in copies.tolist():
+        groups[originals[copy]].duplicates.append(Copy(ids[copy], float(similarities[copy])))
+    return [*groups.values()]

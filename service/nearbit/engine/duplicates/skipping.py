@@ -1,0 +1,88 @@
+"""`skip_duplicates`: which of one commit's documents are copies, of stored ones or of each other."""
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from nearbit.engine.concurrency import run
+from nearbit.engine.duplicates.fingerprints import Fingerprints
+from nearbit.engine.duplicates.table import ScopeNumbers, scope_of
+from nearbit.engine.duplicates.texts import shingled_pages
+from nearbit.engine.index import Index
+from nearbit.engine.mirror import Mirror
+from nearbit.engine.records import StoredDocument
+from nearbit.engine.writer import Outdated
+from nearbit.results import Copy
+from nearbit.store.contract import Store
+from sketchcore.arrays import Bools, Ints
+from sketchcore.copies.bands import NO_SCOPE
+from sketchcore.copies.fingerprints import fingerprints_of
+from sketchcore.copies.sieve import KEPT, sift
+from sketchcore.text.shingles import Shingles
+
+
+class SkipRule(NamedTuple):
+    threshold: float
+    scope_field: str | None
+
+
+class Skipper:
+    """Judges the last version of each id. One that replaces a document is kept, or a stale text would stay."""
+
+    def __init__(self, documents: Sequence[StoredDocument], rule: SkipRule, bulky: bool) -> None:
+        self._rule, self._bulky = rule, bulky
+        versions: dict[str, tuple[str, Hashable | None]] = {}
+        self._rewritten: set[str] = set()
+        for document in documents:
+            version = document.text, scope_of(document.metadata, rule.scope_field)
+            if versions.get(document.id, version) != version:
+                self._rewritten.add(document.id)
+            versions[document.id] = version
+        self._ids, self._scopes = [*versions], [scope for _, scope in versions.values()]
+        self._shingles = Shingles.of(text for text, _ in versions.values())
+        self._fingerprints = fingerprints_of(self._shingles)
+
+    async def originals(self, store: Store, mirror: Mirror, fingerprints: Fingerprints) -> dict[str, Copy]:
+        """What each id that should be skipped is a copy of. The mirror stands still meanwhile."""
+        threshold, field = self._rule
+        async with fingerprints.current() as known:
+            if known.index is not mirror.index:
+                raise Outdated
+            table = await known.table(field, threshold)
+            pairs = await run(table.candidates, self._fingerprints, self._scopes, threshold, slow=self._bulky)
+
+        def settle(index: Index) -> tuple[Bools, Ints, Ints]:
+            written = set(self._ids)
+            replaces = np.array([id in self._rewritten or index.find(id) is not None for id in self._ids], np.bool_)
+            # A text that this commit replaces is nobody's original.
+            stays = np.array([index.ids[row] not in written for row in pairs[:, 1].tolist()], np.bool_)
+            positions, rows = pairs[stays & ~replaces[pairs[:, 0]]].T
+            return replaces, positions, index.numbers[rows]
+
+        replaces, positions, numbers = await mirror.read(settle, slow=self._bulky)
+        found = await self._among_stored(store, mirror, positions, numbers)
+        found |= await run(self._among_themselves, replaces, [*found], slow=self._bulky)
+        return {self._ids[position]: original for position, original in found.items()}
+
+    async def _among_stored(self, store: Store, mirror: Mirror, positions: Ints, numbers: Ints) -> dict[int, Copy]:
+        """Verify candidate pairs, the earliest stored documents first."""
+        found: dict[int, Copy] = {}
+        distinct, places = np.unique(numbers, return_inverse=True)
+        async for page in shingled_pages(store, mirror.address, distinct):
+            here = (page.span.start <= places) & (places < page.span.stop)
+            ours, theirs = positions[here], places[here] - page.span.start
+            slow = self._bulky or page.bulky
+            similarities = await run(self._shingles.similarities, ours, page.shingles, theirs, slow=slow)
+            for pair in np.flatnonzero(similarities >= self._rule.threshold).tolist():
+                found.setdefault(int(ours[pair]), Copy(page.ids[theirs[pair]], float(similarities[pair])))
+        return found
+
+    def _among_themselves(self, replaces: Bools, skipped: list[int]) -> dict[int, Copy]:
+        if len(self._ids) - len(skipped) < 2:
+            return {}
+        scopes = np.array([*map(ScopeNumbers().number, self._scopes)], np.int64)
+        scopes[skipped] = NO_SCOPE
+        originals, similarities = sift(self._shingles, self._rule.threshold, scopes, replaces)
+        copies = np.flatnonzero(originals != KEPT).tolist()
+        return {position: Copy(self._ids[originals[position]], float(similarities[position])) for position in copies}

@@ -1,0 +1,70 @@
+"""A band table over an index, in which a document is found only within its scope."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from nearbit.engine.concurrency import run
+from nearbit.engine.index import Bookmark, Index
+from nearbit.engine.loading import is_bulky
+from nearbit.engine.metadata.values import typed, values_at
+from nearbit.engine.mirror import Mirror
+from sketchcore.arrays import Bools, Bytes, Ints
+from sketchcore.copies.bands import NO_SCOPE, BandTable, Rows, bands_for
+
+_SPARE_ROWS = 64
+
+
+def scope_of(metadata: dict[str, Any], field: str | None) -> Hashable | None:
+    """Equal where a filter would find the values equal. None for a document without a value, which copies nothing."""
+    return () if field is None else frozenset(map(typed, values_at(metadata, field))) or None
+
+
+class ScopeNumbers(dict[Hashable, int]):
+    def number(self, scope: Hashable | None) -> int:
+        return NO_SCOPE if scope is None else self.setdefault(scope, len(self))
+
+
+class ScopedTable:
+    """It has room for twice the rows that it starts with, and is then made anew."""
+
+    def __init__(self, field: str | None, threshold: float, rows: int) -> None:
+        room = 2 * rows + _SPARE_ROWS
+        self._field, self._bands = field, BandTable.empty(bands_for(threshold), room)
+        self._numbers = ScopeNumbers()
+        self._scopes: Ints = np.full(room, NO_SCOPE, np.int64)
+        self._bookmark = Bookmark()
+        self._rows: Rows
+
+    def serves(self, threshold: float, rows: int) -> bool:
+        return self._bands.bands >= bands_for(threshold) and rows <= len(self._scopes)
+
+    async def catch_up(self, mirror: Mirror, index: Index, fingerprints: Bytes) -> bool:
+        """File the new rows, and those whose scope was changed. False if there is no room for them."""
+        bookmark, first, count = self._bookmark, self._bookmark.rows_counted, len(fingerprints)
+
+        def changes(_: Index) -> tuple[list[int], list[dict[str, Any]], Bools]:
+            index.bookmarks.add(bookmark)
+            changed = [*bookmark.counted_as]
+            bookmark.rows_counted, bookmark.counted_as = count, {}
+            return changed, [index.metadata[row] for row in changed] + index.metadata[first:count], index.visible
+
+        def file(changed: list[int], metadata: list[dict[str, Any]], visible: Bools) -> bool:
+            rows = np.concatenate((np.array(changed, np.int64), np.arange(first, count)))
+            scopes = np.array([self._numbers.number(scope_of(each, self._field)) for each in metadata], np.int64)
+            moved = rows[visible[rows] & (scopes != self._scopes[rows])]
+            if len(moved) > self._bands.room:
+                return False
+            self._scopes[rows] = scopes
+            self._rows = Rows(fingerprints, self._scopes, visible)
+            self._bands.add(self._rows, moved)
+            return True
+
+        slow = is_bulky(count - first + len(bookmark.counted_as))
+        return await run(file, *await mirror.read(changes, slow=slow), slow=slow)
+
+    def candidates(self, fingerprints: Bytes, scopes: list[Hashable | None], threshold: float) -> Ints:
+        """Pairs of a position in `fingerprints` and a visible row that it may copy, ascending."""
+        numbers = np.array([self._numbers.get(scope, NO_SCOPE) for scope in scopes], np.int64)
+        return self._bands.candidates(self._rows, fingerprints, numbers, threshold)
