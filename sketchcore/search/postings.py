@@ -4,13 +4,17 @@ import numpy as np
 
 from sketchcore.arrays import Bools, Bytes, Floats, Ints, with_room
 from sketchcore.compiled import kernel
-from sketchcore.search.ranking import best_keys, borrowed_zeros, rank_key, rows_of
+from sketchcore.intrinsics import prefetch
+from sketchcore.search.ranking import borrowed_zeros, rank_key
+from sketchcore.search.rescoring import length_favour
 
 # A list is a chain of blocks in one pool, newest first, so appending moves nothing. A block is [the block before,
 # its size, rows...], and blocks grow with their list up to a size at which the header no longer matters.
 _HEADER, _MIN_BLOCK, _MAX_BLOCK = 2, 2, 256
 _NEWEST, _USED, _FREQUENCY = range(3)
 _MAX_POOL = 2**31 - 1
+# An entry holds in a byte the term's weight, with the favour that the score gives to the length of its document.
+_LEVELS_PER_UNIT, _MOST_OVERLAP = 100, 7.0
 
 
 class Postings:
@@ -44,12 +48,15 @@ class Postings:
         """Count one row fewer for each of `terms`. The entries stay, and searches mask them."""
         np.subtract.at(self.frequencies, terms, 1)
 
-    def best_rows(self, terms: Ints, weights: Floats, eligible: Bools, budget: int, count: int) -> Ints:
-        """The `count` eligible rows that score best on the query's most telling terms, from `budget` entries."""
+    def overlaps(self, terms: Ints, weights: Floats, eligible: Bools, budget: int) -> Ints:
+        """Rank keys of the eligible rows that hold the query's most telling terms, by their weight on those terms.
+
+        Lists are read whole, as many as fit in `budget` entries and at least one. Only live rows count toward it, so
+        the outcome does not depend on what was deleted.
+        """
         order = np.argsort(-weights / self.frequencies[terms], kind="stable")
-        pool, sums = (self._lists, self._rows, self._weights), borrowed_zeros(len(eligible))
-        keys = _accumulate(*pool, terms[order], weights[order], eligible, budget, sums)
-        return rows_of(best_keys(keys, count))
+        sums = borrowed_zeros(len(eligible))
+        return _accumulate(self._lists, self._rows, self._weights, terms, weights, order, eligible, budget, sums)
 
 
 @kernel
@@ -66,6 +73,7 @@ def _append(
 ) -> tuple[int, int]:
     """Append the entries from `done` on, until the pool is full. Returns how many are done, and the pool's fill."""
     for text in range(len(offsets) - 1):
+        stretch = _LEVELS_PER_UNIT * length_favour(offsets[text + 1] - offsets[text])
         for at in range(max(done, offsets[text]), offsets[text + 1]):
             term = terms[at]
             block, used = lists[term, _NEWEST], lists[term, _USED]
@@ -76,7 +84,7 @@ def _append(
                 rows[filled], rows[filled + 1] = block, size
                 block, used, filled = filled, 0, filled + _HEADER + size
             rows[block + _HEADER + used] = first_row + text
-            levels[block + _HEADER + used] = np.uint8(weights[at] * 254) + 1
+            levels[block + _HEADER + used] = min(int(weights[at] * stretch) + 1, 255)
             lists[term, _NEWEST], lists[term, _USED] = block, used + 1
             lists[term, _FREQUENCY] += 1
     return len(terms), filled
@@ -84,26 +92,35 @@ def _append(
 
 @kernel
 def _accumulate(
-    lists: Ints, rows: Ints, levels: Bytes, terms: Ints, weights: Floats, eligible: Bools, budget: int, sums: Floats
+    lists: Ints,
+    rows: Ints,
+    levels: Bytes,
+    terms: Ints,
+    weights: Floats,
+    order: Ints,
+    eligible: Bools,
+    budget: int,
+    sums: Floats,
 ) -> Ints:
-    # Only live, eligible entries count toward the budget, so the outcome does not depend on what was deleted.
-    touched, count, spent = np.empty(min(budget, len(eligible)) + 1, np.int64), 0, 0
-    for i in range(len(terms)):
-        weight = weights[i] / np.float32(255)
-        block, used = lists[terms[i], _NEWEST], lists[terms[i], _USED]
-        while block and spent < budget and weight > 0:
-            at = np.uint64(block + _HEADER + used)
-            while at > np.uint64(block + _HEADER) and spent < budget:
-                at -= np.uint64(1)
+    touched, count, spent = np.empty(len(eligible) + 1, np.uint32), np.uint64(0), 0
+    for i in order:
+        term, weight = terms[i], weights[i] / np.float32(_LEVELS_PER_UNIT)
+        if weight <= 0 or (spent and spent + lists[term, _FREQUENCY] > budget):
+            continue
+        spent += lists[term, _FREQUENCY]
+        block, used = lists[term, _NEWEST], lists[term, _USED]
+        while block:
+            prefetch(rows, rows[block])
+            prefetch(levels, rows[block])
+            for at in range(np.uint64(block + _HEADER), np.uint64(block + _HEADER + used)):
                 row = np.uint32(rows[at])
-                if eligible[row]:
-                    touched[np.uint64(count)] = row
-                    count += sums[row] == 0
-                    sums[row] += weight * levels[at]
-                    spent += 1
+                touched[count] = row
+                count += np.uint64(sums[row] == 0)
+                sums[row] += weight * levels[at]
             block = rows[block]
             used = rows[block + 1]
-    for i in range(count):
-        row = touched[i]
-        touched[i], sums[row] = rank_key(sums[row], row), 0
-    return touched[:count]
+    keys, kept = np.empty(count + np.uint64(1), np.int64), np.uint64(0)
+    for row in touched[:count]:
+        keys[kept], sums[row] = rank_key(min(sums[row], _MOST_OVERLAP), row), 0
+        kept += np.uint64(eligible[row])
+    return keys[:kept]

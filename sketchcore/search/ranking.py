@@ -5,7 +5,7 @@ import threading
 import numpy as np
 
 from sketchcore.arrays import Floats, Ints, with_room
-from sketchcore.compiled import inlined
+from sketchcore.compiled import inlined, kernel
 
 _LAST_ROW = 2**32 - 1
 _STEPS = 2**28  # per unit of score; finer than float32
@@ -17,20 +17,31 @@ def rank_key(score: float, row: int) -> np.int64:
     return np.int64(score * _STEPS) << 32 | _LAST_ROW - row
 
 
+@inlined
+def key_row(key: int) -> int:
+    return ~key & _LAST_ROW
+
+
+@inlined
+def key_score(key: int) -> float:
+    return (key >> 32) / _STEPS
+
+
+@kernel
+def split_keys(keys: Ints) -> tuple[Floats, Ints]:
+    """Their scores and rows."""
+    scores, rows = np.empty(len(keys)), np.empty(len(keys), np.int64)
+    for i in range(len(keys)):
+        scores[i], rows[i] = key_score(keys[i]), key_row(keys[i])
+    return scores, rows
+
+
 def best_keys(keys: Ints, count: int) -> Ints:
     """The `count` greatest of `keys`, which it reorders, in no order."""
     if len(keys) <= count:
         return keys
     keys.partition(len(keys) - count)
     return keys[len(keys) - count :]
-
-
-def rows_of(keys: Ints) -> Ints:
-    return ~keys & _LAST_ROW
-
-
-def scores_of(keys: Ints) -> Floats:
-    return (keys >> 32) / _STEPS
 
 
 class _Scratch(threading.local):

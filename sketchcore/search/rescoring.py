@@ -7,6 +7,8 @@ G undoes the cosine's liking for short documents. A product keeps the hit that h
 only share its topic, which a sum does not; the 0.1 lets the topic rank the rest. A document's own text scores 1.
 """
 
+import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +16,7 @@ import numpy as np
 from sketchcore.arrays import Floats, Ints
 from sketchcore.compiled import inlined, kernel
 from sketchcore.intrinsics import prefetch
-from sketchcore.search.ranking import rank_key
+from sketchcore.search.ranking import key_row, key_score, rank_key
 
 WORDS_FLOOR, TOPIC_FLOOR = 0.1, 0.25
 _OPPOSITION = 1e-4  # orders the documents with no word in common and R below 0, which would all tie
@@ -101,6 +103,11 @@ def _clamped(cosine: float) -> float:
 
 
 @inlined
+def length_favour(terms: float) -> float:
+    return math.sqrt(math.sqrt(terms))
+
+
+@inlined
 def topic_factor(topical: float) -> float:
     return (TOPIC_FLOOR + (1 - TOPIC_FLOOR) * _clamped(topical) ** 3) / (1 + WORDS_FLOOR)
 
@@ -110,9 +117,27 @@ def rank_keys(rows: Ints, lexical: Floats, topical: Floats, offsets: Ints, query
     keys = np.empty(len(rows), np.int64)
     for i in range(len(rows)):
         shared, row = _clamped(lexical[i]), rows[i]
-        lengths = (offsets[row + 1] - offsets[row]) / query_length if query_length else 1.0
-        favoured = shared * np.sqrt(np.sqrt(lengths))
+        favoured = shared * length_favour((offsets[row + 1] - offsets[row]) / query_length if query_length else 1.0)
         words = favoured / (1 - shared + favoured)
         score = (words + WORDS_FLOOR) * topic_factor(topical[i]) + _OPPOSITION * min(topical[i], 0.0)
         keys[i] = rank_key(score, row)
+    return keys
+
+
+def rough_keys(overlaps: Ints, distances: Ints, bits: int, query_length: float) -> Ints:
+    """Rank keys for a guess at the score, from the keys that postings give and the rows' Hamming distances."""
+    return _rough_keys(overlaps, distances, _topic_by_distance(bits), 1 / math.sqrt(math.sqrt(query_length)))
+
+
+@cache
+def _topic_by_distance(bits: int) -> Floats:
+    # The share of bits that differ is about the angle between the vectors, over π.
+    return np.array([topic_factor(math.cos(math.pi * distance / bits)) for distance in range(bits + 1)], np.float32)
+
+
+@kernel
+def _rough_keys(overlaps: Ints, distances: Ints, topics: Floats, scale: float) -> Ints:
+    keys = np.empty(len(overlaps), np.int64)
+    for i in range(len(keys)):
+        keys[i] = rank_key((key_score(overlaps[i]) * scale + WORDS_FLOOR) * topics[distances[i]], key_row(overlaps[i]))
     return keys

@@ -1,6 +1,7 @@
 """Similarity search over documents that come and go, all under one model."""
 
 from collections.abc import Sequence
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +13,15 @@ from sketchcore.model.model import Model
 from sketchcore.search.hamming import HammingIndex
 from sketchcore.search.postings import Postings
 from sketchcore.search.query import Query
-from sketchcore.search.ranking import best_keys, borrowed_zeros, rows_of, scores_of
-from sketchcore.search.rescoring import Directions, cosines, rank_keys
+from sketchcore.search.ranking import best_keys, borrowed_zeros, split_keys
+from sketchcore.search.rescoring import Directions, cosines, rank_keys, rough_keys
 from sketchcore.text.bags import Bags
 
-# Codes find the topic and postings the rare word. Each source gives this many candidates, and more for a large k.
-_SHORTLIST, _POSTINGS_PER_CANDIDATE = 100, 150
+# Codes find the topic and postings the rare word. In a larger collection more documents crowd in between the query and
+# its best hits, so both sources are searched in proportion to the square root of its size (benchmarks/quality.py).
+_BY_CODE_PER_ROOT, _BY_TERM_PER_ROOT, _LEAST_ROOT = 0.75, 0.4, 150
+# For each candidate by term: the postings read, and the rows whose codes are consulted.
+_POSTINGS_PER_ROW, _GUESSES_PER_ROW = 170, 10
 
 
 class Encoded(NamedTuple):
@@ -140,23 +144,30 @@ class Searcher:
         """
         rows = np.zeros(0, np.int64) if query.is_void else self._candidates(query, max(k, depth), mask, exact)
         keys = rank_keys(rows, *self.cosines(query, rows), self._offsets, query.length)
-        keys = np.sort(best_keys(keys, k))[::-1]
-        return scores_of(keys), rows_of(keys)
+        return split_keys(np.sort(best_keys(keys, k))[::-1].copy())
 
     def rows_with_terms(self, query: Query, count: int, eligible: Bools) -> Ints:
-        """In no order: the live, eligible rows that do best on the query's most telling terms."""
-        return self._postings.best_rows(query.terms, query.weights, eligible, _POSTINGS_PER_CANDIDATE * count, count)
+        """In no order: the live, eligible rows that promise most, by the query's telling terms and by their codes."""
+        overlaps = self._postings.overlaps(query.terms, query.weights, eligible, _POSTINGS_PER_ROW * count)
+        if len(overlaps) > count:
+            overlaps = best_keys(overlaps, _GUESSES_PER_ROW * count)
+            distances = self.hamming.distances(query.code, split_keys(overlaps)[1])
+            overlaps = best_keys(rough_keys(overlaps, distances, self.hamming.bits, query.length), count)
+        return split_keys(overlaps)[1]
 
     def _candidates(self, query: Query, k: int, mask: Bools | None, exact: bool) -> Ints:
         eligible = self.live if mask is None else self.live & mask
         count = len(self.hamming) if mask is None else np.count_nonzero(eligible)
-        shortlist = _SHORTLIST + 2 * k
+        root = max(isqrt(len(self.hamming)), _LEAST_ROOT)
+        by_code, by_term = int(_BY_CODE_PER_ROOT * root) + 2 * k, int(_BY_TERM_PER_ROOT * root) + 2 * k
         # A bare vector has no postings, and codes alone would miss too much.
-        if exact or not query.length or count <= 4 * shortlist:
+        if exact or not query.length or count <= 2 * (by_code + by_term):
             return np.flatnonzero(eligible)
-        by_code = self.hamming.search(query.code[None], shortlist, mask)[1][0]
-        by_term = self.rows_with_terms(query, shortlist, eligible)
-        return _distinct(np.concatenate((by_code, by_term)), borrowed_zeros(self.rows))
+        found = (
+            self.hamming.search(query.code[None], by_code, mask)[1][0],
+            self.rows_with_terms(query, by_term, eligible),
+        )
+        return _distinct(np.concatenate(found), borrowed_zeros(self.rows))
 
 
 @kernel

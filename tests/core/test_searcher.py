@@ -7,6 +7,7 @@ from sketchcore.model.settings import ModelSettings
 from sketchcore.search.explaining import contributions, words_by_term
 from sketchcore.search.postings import Postings
 from sketchcore.search.query import Query, blend
+from sketchcore.search.ranking import split_keys
 from sketchcore.search.rescoring import Directions
 from sketchcore.search.searcher import Encoded, Searcher
 from sketchcore.search.similar_terms import similar_terms
@@ -97,8 +98,8 @@ def test_a_text_with_no_live_word_finds_nothing(model):
     ]
 
 
-@pytest.mark.parametrize("budget", [1, 150, 10**6])
-def test_postings_spend_their_budget_on_the_rarest_terms_and_newest_rows(budget):
+@pytest.mark.parametrize("budget", [1, 400, 10**6])
+def test_postings_spend_their_budget_on_the_rarest_terms(budget):
     chance = np.random.default_rng(0)
     matrix = (chance.random((900, 12)) < np.linspace(0.02, 0.9, 12)) * chance.random((900, 12)).astype(np.float32)
     postings, eligible = Postings(), chance.random(900) < 0.8
@@ -106,14 +107,15 @@ def test_postings_spend_their_budget_on_the_rarest_terms_and_newest_rows(budget)
     for first in range(0, 900, 100):
         part = scipy.sparse.csr_array(matrix[first : first + 100])
         postings.add(first, part.indptr.astype(np.int64), part.indices, part.data)
-    assert (postings.frequencies[:12] == np.count_nonzero(matrix, axis=0)).all()
+    frequencies = np.count_nonzero(matrix, axis=0)
+    assert (postings.frequencies[:12] == frequencies).all()
 
-    entries = [(row, term) for term in range(12) for row in np.flatnonzero(matrix[:, term] * eligible)[::-1]]
-    sums = np.zeros(900)
-    for row, term in entries[:budget]:
-        sums[row] += np.floor(matrix[row, term] * 254) + 1
-    rows = postings.best_rows(np.arange(12, dtype=np.int32), np.full(12, 0.25, np.float32), eligible, budget, 20)
-    assert sorted(sums[rows]) == sorted(sums[sums > 0])[-20:]
+    read = max(1, np.count_nonzero(frequencies.cumsum() <= budget))
+    expected = 0.25 * matrix[:, :read].sum(axis=1) * np.count_nonzero(matrix, axis=1) ** 0.25 * eligible
+    terms, weights = np.arange(12, dtype=np.int32)[::-1].copy(), np.full(12, 0.25, np.float32)
+    sums, rows = split_keys(postings.overlaps(terms, weights, eligible, budget))
+    assert sorted(rows) == np.flatnonzero(expected).tolist()
+    np.testing.assert_allclose(sums, expected[rows], atol=0.0026 * read)
 
 
 def test_a_blend_leans_toward_what_is_liked(searcher):
