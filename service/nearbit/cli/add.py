@@ -19,7 +19,7 @@ _RETRIES = 8  # about half a minute, so that a long load outlasts a restart of t
 def add(
     name: options.Name,
     paths: Annotated[
-        list[Path] | None, Argument(metavar="PATH...", help="Files or folders. With none, or -, standard input.")
+        list[Path] | None, Argument(metavar="PATH", help="Files or folders. With none, or -, standard input.")
     ] = None,
     text_field: options.TextFields = None,
     id_field: options.IdField = None,

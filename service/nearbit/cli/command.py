@@ -1,5 +1,8 @@
 """What every command shares: a variable for each option, and failures as a sentence and an exit code."""
 
+import atexit
+import gc
+import sys
 from enum import IntEnum
 from typing import Any
 
@@ -7,7 +10,7 @@ import typer
 from typer.core import TyperCommand, TyperOption
 
 from nearbit.cli.terminal import complain
-from nearbit.errors import NearbitError
+from nearbit.errors import CollectionNotFound, NearbitError
 from nearbit.files.rows import FileError
 
 
@@ -20,6 +23,7 @@ class ExitCode(IntEnum):
     KEY_REFUSED = 6
 
 
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _BY_STATUS = {404: ExitCode.NOT_FOUND, 502: ExitCode.UNAVAILABLE, 503: ExitCode.UNAVAILABLE}
 _BY_STATUS |= dict.fromkeys([401, 403], ExitCode.KEY_REFUSED)
 
@@ -34,16 +38,29 @@ class Command(TyperCommand):
                 option.show_envvar = False
 
     def invoke(self, ctx: Any) -> Any:
+        _shed_weight()
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # as under `| head`; Typer ends quietly
         except (NearbitError, FileError, OSError) as error:
-            complain(_sentence(error))
+            complain(_sentence(error, ctx.params.get("name")))
             raise typer.Exit(_BY_STATUS.get(getattr(error, "status", 0), ExitCode.FAILED)) from None
 
 
-def _sentence(error: Exception) -> str:
+def _shed_weight() -> None:
+    """For a process that is ours alone, and short-lived."""
+    # httpx loads its own command line, with click and pygments, unless that import fails.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    # Rows and modules leave few cycles to find, and looking for them slows start, reading and exit alike.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+
+
+def _sentence(error: Exception, collection: str | None) -> str:
+    """The service's advice is for HTTP, so some is put in the command line's terms."""
+    if isinstance(error, CollectionNotFound):
+        return f"There is no collection named {collection!r}. `nearbit list` shows those that exist."
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
     advice = ["Give --api-key, or set NEARBIT_API_KEY."] if getattr(error, "status", 0) == 401 else []

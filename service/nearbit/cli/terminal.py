@@ -2,6 +2,7 @@
 
 import re
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -41,13 +42,23 @@ def say(line: str = "", *, err: bool = False, **style: Any) -> None:
     typer.secho(line.encode(stream.encoding, "backslashreplace").decode(stream.encoding), stream, **style)
 
 
-def complain(line: str) -> None:
-    say(f"Error: {line}", err=True, fg="red")
+def complain(message: str) -> None:
+    _say_wrapped(f"Error: {message}", "red")
 
 
 def remark(lines: Iterable[str]) -> None:
     for line in lines:
-        say(f"Note: {line}", err=True, fg="yellow")
+        _say_wrapped(f"Note: {line}", "yellow")
+
+
+def _say_wrapped(message: str, colour: str) -> None:
+    """A log gets it on one line."""
+    lines = [visible(message)]
+    if sys.stderr.isatty():
+        width = typer.get_terminal_size().columns
+        lines = textwrap.wrap(lines[0], width, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False)
+    for line in lines:
+        say(line, err=True, fg=colour)
 
 
 def say_some(heading: str, lines: Sequence[str], **style: Any) -> None:

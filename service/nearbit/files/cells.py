@@ -19,6 +19,8 @@ _GROUPED_NUMBER = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+|,\d{3})", re.ASCII)
 _NUMBER_LIKE = re.compile(r"[-+$€£¥]? ?\d[\d.,\s]*( ?[^\W\d]{1,3}| ?[%$€£¥])?")
 _CODE = re.compile(r"(0|\+)\d[\d ]*")
 _DATE_LIKE = re.compile(r"(\d{1,4}([/.])\d\d?\2\d{2,4}|\d\d?[ /-](\d\d?|[A-Za-z]{3,9})[ /-]\d{2,4})([ ,T].{4,20})?")
+_DATE_NAME = re.compile(r"date|time|created|updated|opened|closed|\b(at|on|due)\b")
+_DAY_COUNT = re.compile(r"[34]\d{4}(\.\d+)?")  # from 1982 to 2036
 _BOOLEANS = {"true": True, "false": False}
 _MISSING = {"n/a", "na", "nan", "null", "none", "-", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
 
@@ -64,6 +66,8 @@ class Columns:
         cells = {place: cell for place, cell in cells.items() if cell and cell.lower() not in _MISSING}
         for kind in self._candidates if cells else ():
             if all(_reads(kind.read, cell) for cell in cells.values()):
+                if _DATE_NAME.search(folded(name)) and all(map(_DAY_COUNT.fullmatch, cells.values())):
+                    self._notes.add(place, f"{name!r} looks like a spreadsheet's day counts. Format it as dates.")
                 return kind
         self._explain(name, cells)
         return _TEXT

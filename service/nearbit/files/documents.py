@@ -10,6 +10,9 @@ from nearbit.files.rows import Format, Notes, Place, ReadOptions, Row, value_of
 from nearbit.files.sources import Source
 
 _EXPIRY = {"ttl", "expires_at"}
+_NO_ID = (
+    "has no id (see --id-field), so it gets one from its content. Added again with any change, it is a new document."
+)
 
 
 class Entry(NamedTuple):
@@ -53,8 +56,8 @@ def _entry(row: Row, columns: Columns | None, options: ReadOptions, notes: Notes
     if id not in (None, ""):
         # pandas writes a column of integers as 7.0 once it has a gap.
         document["id"] = int(id) if isinstance(id, float) and id.is_integer() and abs(id) < 2**53 else id
-    elif options.id_field:
-        notes.add(row.place, f"has no {options.id_field!r}, so its id is derived from its content.")
+    elif fields or options.id_field:
+        notes.add(row.place, _NO_ID)
 
     metadata = columns.metadata(row.place, fields) if columns else _flattened(fields, document)
     if not _EXPIRY.isdisjoint(fields):

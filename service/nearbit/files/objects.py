@@ -9,7 +9,9 @@ from typing import Any
 from nearbit.files.rows import FileError, Format, Place, ReadOptions, Row, value_of
 
 _SPACE = re.compile(r"\s*")
-_decode_at = json.JSONDecoder().raw_decode
+# JSON has none of these, but Python writes them. NaN is how pandas says that a value is missing.
+_DECODER = json.JSONDecoder(parse_constant=lambda name: None if name == "NaN" else name)
+_decode_at = _DECODER.raw_decode
 
 
 def object_rows(file: str, lines: Iterator[str], format: Format, options: ReadOptions) -> Iterator[Row]:
@@ -54,7 +56,7 @@ def _by_line(file: str, lines: Iterator[str]) -> Iterator[Row]:
         if line.isspace():
             continue
         try:
-            row = _row(Place(file, number), start, end, json.loads(line.rstrip()))
+            row = _row(Place(file, number), start, end, _DECODER.decode(line.rstrip()))
         except (ValueError, RecursionError) as error:
             row = Row(Place(file, number), start, end, {}, _fault(error))
         yield row
