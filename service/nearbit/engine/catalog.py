@@ -103,6 +103,9 @@ class Catalog:
                 )
         return collection
 
+    def in_memory(self) -> list[Collection]:
+        return [collection for collection in self._collections.values() if not collection.retired]
+
     async def describe_all(self) -> list[CollectionInfo]:
         """One that cannot be read is left out; asking for it by name says why."""
         infos = []

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from nearbit.config import Config
 from nearbit.engine.adding import Adder
+from nearbit.engine.duplicates.fingerprints import Fingerprints
 from nearbit.engine.editing import reap
 from nearbit.engine.fitter import Fitter
 from nearbit.engine.index import Index
@@ -17,7 +18,7 @@ from nearbit.engine.refit import Refit, state_change
 from nearbit.engine.refit_policy import RefitPolicy, has_open_request
 from nearbit.engine.replica import Replica
 from nearbit.engine.writer import Change, Writer
-from nearbit.errors import CollectionNotFound, FitFailed, NearbitError, StoreUnavailable, UnreadableCollection
+from nearbit.errors import CollectionNotFound, FitFailed, NearbitError, UnreadableCollection
 from nearbit.results import CollectionInfo, ModelStatus
 from nearbit.store.contract import Store
 
@@ -25,8 +26,6 @@ logger = logging.getLogger(__name__)
 
 # Queries check the head themselves. Upkeep holds an idle process near it, the less often the longer nothing changes.
 _LONGEST_REST_SECONDS = 10
-# Once the store has failed to answer, a request does not wait out the timeout again.
-_CUT_OFF_SECONDS = 0.25
 _FIT_POLL_SECONDS, _RETRY_SECONDS, _QUICK_COUNT = 0.02, 2, 2000
 
 
@@ -35,22 +34,19 @@ class Collection:
         self.store, self.config, self.name = store, config, loaded.address.name
         self.replica = Replica(store, loaded)
         self.writer = Writer(self.replica)
-        self.adder = Adder(self.replica, self.writer)
+        self.fingerprints = Fingerprints(self.replica)
+        self.adder = Adder(self.replica, self.writer, self.fingerprints)
         self.retired = False  # dropped or found damaged; whoever asks for the name now starts from the store
         self._fitter = fitter
         self._policy = RefitPolicy(loaded, config)
         self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._failures: dict[str, str] = {}
         self._seen, self._changed_at, self._tidied_at = loaded.position, time.monotonic(), 0.0
 
     async def refresh(self) -> None:
         """Take in every write that was acknowledged before this call."""
-        synced = self.replica.sync()
-        if self.replica.cut_off:
-            await asyncio.wait([synced], timeout=_CUT_OFF_SECONDS)
-            if self.replica.cut_off and synced.cancel():
-                raise StoreUnavailable("The store does not answer. Try again shortly.")
         try:
-            await synced
+            await self.replica.sync()
         except (CollectionNotFound, UnreadableCollection):
             self.retired = True
             raise
@@ -112,13 +108,15 @@ class Collection:
             self._tasks[job] = asyncio.create_task(self._logging_failure(job, work))
 
     async def _logging_failure(self, job: str, work: Callable[[], Awaitable[object]]) -> None:
-        reported = self.replica.cut_off
+        """A failure is logged when it is news, so that an outage does not bring a line for each retry."""
+        last_failure = self._failures.pop(job, None)
         try:
             await work()
         except CollectionNotFound:
             self.retired = True
         except Exception as error:
-            if not (reported and self.replica.cut_off):
+            self._failures[job] = repr(error)
+            if self._failures[job] != last_failure:
                 logger.warning(
                     "The %s of '%s' failed: %s", job, self.name, error, exc_info=not isinstance(error, NearbitError)
                 )
@@ -131,6 +129,7 @@ class Collection:
         await reap(self.writer, self.replica.serving)
         if self.replica.serving.index.is_wasteful:
             await self.replica.serving.compact()
+        await self.fingerprints.tidy()
 
     async def _refit(self) -> None:
         refit = Refit(self.replica, self.writer, self._fitter, self.config.lease_seconds)

@@ -16,8 +16,10 @@ from dataclasses import asdict
 
 import msgspec
 
+from nearbit.config import Config
 from nearbit.engine.loading import PAGE_DOCUMENTS, read_page
 from nearbit.errors import FitFailed, NearbitError
+from nearbit.logs import log_to_stderr
 from nearbit.results import Settings
 from nearbit.store import store_at
 from nearbit.store.contract import Address
@@ -118,6 +120,7 @@ def _serve_jobs() -> None:
                 jobs.put(line)
         os._exit(0)  # the parent has gone, perhaps by kill -9
 
+    log_to_stderr(Config())
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole process group; the parent decides
     if hasattr(os, "nice"):
         os.nice(_NICENESS)

@@ -30,7 +30,6 @@ class Replica:
         self.store, self.name = store, serving.address.name
         self.serving = serving
         self.synced_at = time.monotonic()
-        self.cut_off = False  # the store did not answer when last asked for the head
         self.sync = SharedCall(self._sync)
         """Await it to see every write that was acknowledged, by any process, before the call."""
         self._successor: _Successor | None = None
@@ -66,12 +65,7 @@ class Replica:
 
     async def _sync(self) -> None:
         before = self.serving.position
-        try:
-            head = await self.store.head(self.name)
-        except StoreUnavailable:
-            self.cut_off = True
-            raise
-        self.cut_off = False
+        head = await self.store.head(self.name)
         if head is None:
             raise not_found(self.name)
         if head not in (before, self.serving.position) or not self.serving.caught_up:
