@@ -1,0 +1,80 @@
+"""Invariants 7 and 9: what a write costs, what a delete gives back, and what stays off the event loop."""
+
+import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from nearbit.store.sqlite.store import FILE_NAME
+from tests.support import texts
+from tests.support.workers import resident_bytes
+
+MB = 1_000_000
+
+
+def bytes_moved(site, write):
+    """To and from Redis, or into SQLite's write-ahead log."""
+    if site.redis:
+        site.redis.client.config_resetstat()
+        write()
+        stats = site.redis.client.info("stats")
+        return stats["total_net_input_bytes"] + stats["total_net_output_bytes"]
+    path = Path(site.location) / FILE_NAME
+    with closing(sqlite3.connect(path)) as database:
+        while database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            pass
+    write()
+    return path.with_name(f"{FILE_NAME}-wal").stat().st_size
+
+
+def test_a_write_to_a_crowded_bucket_costs_no_more_than_another(site, here):
+    here.add({f"d{n}": "the same text" for n in range(20_000)})
+    alone = min(bytes_moved(site, lambda: here.add({"a": "unlike any other"})) for _ in range(3))
+    crowded = min(bytes_moved(site, lambda: here.add({"b": "the same text"})) for _ in range(3))
+    assert 0 < crowded < 2 * alone
+
+
+def test_churn_levels_off_in_memory_and_in_the_store(site, here, stored):
+    def churn(rounds):
+        for round in rounds:
+            fresh = {f"{round}-{n}": " ".join(f"r{round}n{n}w{w}" for w in range(300)) for n in range(300)}
+            here.add(fresh)
+            if round:
+                assert here.post("delete", ids=[f"{round - 1}-{n}" for n in range(300)]) == {"deleted": 300}
+        return resident_bytes(site.workers[0].process.pid), len(repr(stored.raw.everything()))
+
+    (early_memory, early_size), (memory, size) = churn(range(8)), churn(range(8, 20))
+    assert memory < early_memory + 40 * MB
+    assert size < 1.2 * early_size
+
+
+def test_a_dropped_collection_leaves_nothing(here, there, stored):
+    here.add(texts.documents(100))
+    here.fit()
+    assert stored.raw.everything()
+    there.call("DELETE")
+    assert stored.raw.everything() == []
+    assert here.request("GET").status_code == 404
+
+
+@pytest.mark.parametrize("site", ["redis"], indirect=True)
+def test_a_worker_answers_while_it_loads_a_long_text(site, here, there):
+    text = " ".join(f"word{n}" for n in range(400_000))
+
+    def longest_silence():
+        """As a share of the time that loading took, so the machine's speed does not matter."""
+        here.call("DELETE")
+        here.add({"long": text})
+        with ThreadPoolExecutor(1) as pool:
+            moments, loading = [time.monotonic()], pool.submit(there.info)
+            while not loading.done():
+                site.workers[1].http.get("/healthz")
+                moments.append(time.monotonic())
+        assert loading.result()["documents"] == 1
+        return np.diff(moments).max() / (moments[-1] - moments[0])
+
+    assert any(longest_silence() < 0.3 for _ in range(5))
