@@ -1,5 +1,6 @@
 """Schemathesis hooks that steer most requests past the checks that a schema cannot state, and into the handlers."""
 
+import json
 from zlib import crc32
 
 import schemathesis
@@ -9,6 +10,11 @@ from tests.support import texts
 
 TEXT = texts.texts(1)[0]
 ALTERNATIVES = ("text", "id", "code", "like", "vector", "pair", "ids")
+
+
+@schemathesis.serializer("application/x-ndjson")
+def one_line(context, value):
+    return value if isinstance(value, bytes) else json.dumps(value).encode()
 
 
 @schemathesis.hook
