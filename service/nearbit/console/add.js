@@ -16,7 +16,7 @@ const textbox = new Textbox(byId("new-text"));
 
 export const addView = {
   async show() {
-    textbox.focus();
+    if (document.activeElement !== byId("collection")) textbox.focus(); // arrow keys may be stepping through it
     return true;
   },
   leave: () => form.querySelector("output").replaceChildren(),

@@ -34,8 +34,17 @@ export class Ball {
       {},
       h("h2.eyebrow", {}, "Hamming ball"),
       h("p.tally", {}, this.#count, " ", this.#caption),
-      h("div.chart", {}, svg("svg", { ...frame, role: "img", "aria-label": label }, this.#edge, this.#bars), this.#slider),
-      h("div.axis", { "aria-hidden": "true" }, [0, 1, 2, 3, 4].map((quarter) => h("span", {}, (quarter * bits) / 4))),
+      h(
+        "div.chart",
+        {},
+        svg("svg", { ...frame, role: "img", "aria-label": label }, this.#edge, this.#bars),
+        this.#slider,
+      ),
+      h(
+        "div.axis",
+        { "aria-hidden": "true" },
+        [0, 1, 2, 3, 4].map((quarter) => h("span", {}, (quarter * bits) / 4)),
+      ),
       h("p.hint", {}, "Documents by distance from the query’s code, on a square-root scale. Drag to set the radius."),
     );
     this.#draw();

@@ -26,7 +26,8 @@ export function showPicker(current) {
 async function openFirst(signal) {
   await loadNames(signal);
   if (!names.length) {
-    const explanation = "A collection holds texts, and learns from them which ones are alike. Make one, and paste in a few.";
+    const explanation =
+      "A collection holds texts, and learns from them which ones are alike. Make one, and paste in a few.";
     return empty("What else is like this text?", explanation, button(".primary", "Create a collection", openDialog));
   }
   go({ collection: names[0] }, { replace: true });
@@ -60,7 +61,11 @@ byId("new-collection").addEventListener("click", openDialog);
 byId("cancel-create").addEventListener("click", () => dialog.close());
 
 onSubmit(byId("create-form"), async (fields) => {
-  const settings = { method: fields.learning.value, bits: Number(fields.bits.value), language: fields.language.value.trim().toLowerCase() };
+  const settings = {
+    method: fields.learning.value,
+    bits: Number(fields.bits.value),
+    language: fields.language.value.trim().toLowerCase(),
+  };
   const { name } = await collection(fields.collection.value).create(settings);
   names?.push(name);
   dialog.close();

@@ -31,7 +31,10 @@ async function groupList(name, least, signal) {
   const api = collection(name, signal);
   const { groups } = await api.post("duplicates", { threshold: least });
   if (!groups.length) {
-    return empty("No duplicates", `No two texts overlap by ${percent(least)} or more. For the same thing in other words, use search.`);
+    return empty(
+      "No duplicates",
+      `No two texts overlap by ${percent(least)} or more. For the same thing in other words, use search.`,
+    );
   }
   groups.sort((a, b) => b.duplicates.length - a.duplicates.length);
   const copies = groups.reduce((sum, group) => sum + group.duplicates.length, 0);
@@ -39,7 +42,10 @@ async function groupList(name, least, signal) {
   const list = await pagedList(".groups", async (offset, count) => {
     const page = groups.slice(offset, offset + count);
     const found = await api.fetch(page.flatMap((group) => [group.id, group.duplicates[0].id]));
-    return { items: page.map((group) => groupCard(name, group, found, signal)), hasMore: offset + count < groups.length };
+    return {
+      items: page.map((group) => groupCard(name, group, found, signal)),
+      hasMore: offset + count < groups.length,
+    };
   });
   announce(summary);
   return h("div", {}, h("p.eyebrow", {}, summary), list);
@@ -54,10 +60,13 @@ function groupCard(name, { id, duplicates }, found, signal) {
     at = (at + by + duplicates.length) % duplicates.length;
     const copy = duplicates[at];
     position.textContent = `${number(at + 1)} of ${number(duplicates.length)}`;
-    sides.show(async (stepSignal) => sideBySide(name, id, copy, await collection(name, stepSignal).fetch([id, copy.id])));
+    sides.show(async (stepSignal) =>
+      sideBySide(name, id, copy, await collection(name, stepSignal).fetch([id, copy.id])),
+    );
   }
 
-  const arrow = (sign, label, by) => h("button.plain", { type: "button", "aria-label": label, onclick: () => step(by) }, sign);
+  const arrow = (sign, label, by) =>
+    h("button.plain", { type: "button", "aria-label": label, onclick: () => step(by) }, sign);
   const stepper = h("div.stepper", {}, arrow("‹", "Previous copy", -1), position, arrow("›", "Next copy", 1));
   return h("li.group", {}, duplicates.length > 1 && stepper, sides.element);
 }

@@ -8,7 +8,7 @@ import { idOf, metadataOf } from "./hit.js";
 import { ballMembers, bestMatches } from "./lists.js";
 import { passage } from "./passage.js";
 import { Region } from "./region.js";
-import { amend, go, currentRoute, remember } from "./route.js";
+import { amend, currentRoute, go, remember } from "./route.js";
 import { empty, notice } from "./states.js";
 import { onNewModel } from "./status.js";
 
@@ -18,20 +18,27 @@ const ORDERS = { best: "by words and topic", ball: "by code alone, farthest firs
 export async function findings(route, signal) {
   const api = collection(route.collection, signal);
   const query = route.id ? { id: route.id } : { text: route.text };
-  const [centre, spread] = await Promise.all([centreOf(api, query), api.post("neighbors", { ...query, k: 1, histogram: true })]);
+  const [centre, spread] = await Promise.all([
+    centreOf(api, query),
+    api.post("neighbors", { ...query, k: 1, histogram: true }),
+  ]);
   const source = route.id && sourceCard(centre);
   if (!spread.hits.length) return h("div", {}, source, nothingFound(route));
 
   const list = new Region(h("div", {}), signal);
   const order = h("span.hint", {});
-  const tabs = { best: button("", "Best matches", () => choose("best")), ball: button("", "In the ball", () => choose("ball")) };
+  const tabs = {
+    best: button("", "Best matches", () => choose("best")),
+    ball: button("", "In the ball", () => choose("ball")),
+  };
   let resting;
   const ball = new Ball(spread.histogram, Number(route.radius), () => {
     clearTimeout(resting);
-    resting = setTimeout(() => signal.aborted || choose("ball"), SLIDER_REST_MS);
+    resting = setTimeout(() => choose("ball"), SLIDER_REST_MS);
   });
 
   function choose(mode) {
+    if (signal.aborted) return; // the address is another query's by now
     amend({ radius: mode === "ball" ? ball.radius : null });
     remember({ shown: null });
     showList(mode);
@@ -43,7 +50,9 @@ export async function findings(route, signal) {
     return list.show(async (listSignal) => {
       const listApi = collection(route.collection, listSignal);
       if (mode === "best") return (await bestMatches(listApi, query, centre)) ?? nothingFound(route);
-      return (await ballMembers(listApi, query, centre, ball.radius)) ?? empty("The ball is empty", "Widen the radius.");
+      return (
+        (await ballMembers(listApi, query, centre, ball.radius)) ?? empty("The ball is empty", "Widen the radius.")
+      );
     });
   }
 
@@ -59,7 +68,13 @@ export async function findings(route, signal) {
     {},
     source,
     h("aside", {}, ball.element, codeCard(centre)),
-    h("section.results", { "aria-label": "Results" }, notices, h("div.tabs", {}, tabs.best, tabs.ball, order), list.element),
+    h(
+      "section.results",
+      { "aria-label": "Results" },
+      notices,
+      h("div.tabs", {}, tabs.best, tabs.ball, order),
+      list.element,
+    ),
   );
 }
 
@@ -75,7 +90,7 @@ function sourceCard(doc) {
 }
 
 function codeCard({ code }) {
-  const legend = h("p.hint", {}, "Each document shows its own, with the ", h("b.flipped", {}, "bits that differ"), " in colour.");
+  const legend = h("p.hint", {}, "Beside each result is its own code, with the ", h("b", {}, "bits that differ"), ".");
   return h("section.code", {}, h("h2.eyebrow", {}, "The query’s code"), glyph(code), legend, h("code", {}, code));
 }
 

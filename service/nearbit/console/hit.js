@@ -18,9 +18,23 @@ export function hit(collection, doc, match = {}, centre = null) {
   return h(
     "li.hit",
     {},
-    h("figure", {}, glyph(doc.code, against), distance != null && h("figcaption", {}, `${counted(distance, "bit")} apart`)),
-    h("header", {}, idOf(doc), score != null && h("data.score", { value: score, title: "Score, from 0 to 1" }, score.toFixed(2))),
-    h("div.body", {}, passage(doc.text, { spansIn: (text) => sharedSpans(text, terms), around: placeOf(terms[0], doc.text) })),
+    h(
+      "figure",
+      {},
+      glyph(doc.code, against),
+      distance != null && h("figcaption", {}, `${counted(distance, "bit")} apart`),
+    ),
+    h(
+      "header",
+      {},
+      idOf(doc),
+      score != null && h("data.score", { value: score, title: "Score, from 0 to 1" }, score.toFixed(2)),
+    ),
+    h(
+      "div.body",
+      {},
+      passage(doc.text, { spansIn: (text) => sharedSpans(text, terms), around: placeOf(terms[0], doc.text) }),
+    ),
     h("footer", {}, metadataOf(doc), moreLike(collection, doc.id)),
   );
 }

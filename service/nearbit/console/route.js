@@ -5,9 +5,9 @@ const LONGEST_TEXT_IN_URL = 1000; // a longer one is kept in the history entry
 
 const changes = new EventTarget();
 
-export function currentRoute() {
-  return { ...Object.fromEntries(new URLSearchParams(location.hash.slice(1))), ...history.state?.unlisted };
-}
+const listed = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+
+export const currentRoute = () => ({ ...listed(), ...history.state?.unlisted });
 
 export function href(route) {
   return `#${new URLSearchParams(Object.entries(route).filter(([, value]) => value != null && value !== ""))}`;
@@ -24,7 +24,7 @@ export function go(route, { replace = false } = {}) {
 
 /** Record a change that the view has already made. It adds no step to the history. */
 export function amend(parts) {
-  history.replaceState(history.state, "", href({ ...currentRoute(), ...(history.state?.unlisted && { text: null }), ...parts }));
+  history.replaceState(history.state, "", href({ ...listed(), ...parts }));
 }
 
 /** Note something about this visit, for when the user comes back to it. */

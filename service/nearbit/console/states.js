@@ -3,7 +3,8 @@
 import { button, h } from "./dom.js";
 import { changeKey, currentKey } from "./key.js";
 
-export const skeleton = () => h("div.skeleton", { role: "img", "aria-label": "Loading" }, h("i", {}), h("i", {}), h("i", {}));
+export const skeleton = () =>
+  h("div.skeleton", { role: "img", "aria-label": "Loading" }, h("i", {}), h("i", {}), h("i", {}));
 
 export function empty(title, explanation, action) {
   return h("div.empty", {}, h("h2", {}, title), h("p.hint", {}, explanation), action);

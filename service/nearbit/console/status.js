@@ -47,12 +47,14 @@ export async function refreshStatus() {
 }
 
 function showInfo({ documents, buckets, settings, model }) {
-  const [state, label] = model.fitting ? ["fitting", "Refitting"] : model.version ? ["fitted", `Model ${model.version}`] : ["new", "Not fitted"];
+  const state = model.fitting ? "fitting" : model.version ? "fitted" : "new";
+  const label = { fitting: "Refitting", fitted: `Model ${model.version}`, new: "Not fitted" }[state];
   const upkeep = settings.auto_fit ? "It refits itself as the collection changes." : "It is refitted only on request.";
   const summary = model.fitting ? "A new model is being learned. Until it is ready, this one serves." : upkeep;
   show(state, counted(documents, "document"), label, summary, {
+    Documents: number(documents),
     Version: model.version,
-    "Fitted on": `${counted(model.documents, "document")}; ${number(documents)} now`,
+    "Fitted on": counted(model.documents, "document"),
     Terms: number(model.terms),
     Buckets: number(buckets),
     Method: `${settings.method}, ${settings.bits} bits`,

@@ -8,10 +8,11 @@ const LETTER = String.raw`[[\p{L}\p{N}_]--${UNSPACED}]`;
 const WORD = new RegExp(`(${UNSPACED})${ATTACHED}*|${LETTER}[${LETTER}${ATTACHED}]*`, "gv");
 const INVISIBLES = new RegExp(`[${INVISIBLE}]`, "gv");
 
-const LEAST_SHARE_OF_BEST = 0.1;
+const LEAST_SHARE_OF_BEST = 0.15;
 
 /** JavaScript has no case folding. Going through upper case equates the same spellings, such as ß and ss. */
 function folded(word) {
+  if (/^\w+$/.test(word)) return word.toLowerCase();
   const lower = word.replace(INVISIBLES, "").normalize("NFKC").toLowerCase().toUpperCase().toLowerCase();
   return lower.replaceAll("ς", "σ").replaceAll("i\u0307", "i").normalize("NFKC");
 }
@@ -42,15 +43,18 @@ export function differingSpans(text, other) {
   const pairAt = (words, at) => `${words[at - 1]?.word ?? ""} ${words[at]?.word ?? ""}`;
   const [ours, theirs] = [wordsOf(text), wordsOf(other)];
   const known = new Set(Array.from({ length: theirs.length + 1 }, (_, at) => pairAt(theirs, at)));
-  return joined(text, ours.filter((_, at) => !known.has(pairAt(ours, at)) && !known.has(pairAt(ours, at + 1))));
+  return joined(
+    text,
+    ours.filter((_, at) => !known.has(pairAt(ours, at)) && !known.has(pairAt(ours, at + 1))),
+  );
 }
 
-/** Words with no more than a space between them make one span. */
+/** Words that follow each other closely make one span. */
 function joined(text, words) {
   const spans = [];
   for (const { start, end } of words) {
     const last = spans.at(-1);
-    if (last && ["", " "].includes(text.slice(last.end, start))) last.end = end;
+    if (last && /^[-.,:@']? ?$/.test(text.slice(last.end, start))) last.end = end;
     else spans.push({ start, end });
   }
   return spans;

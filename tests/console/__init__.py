@@ -1,0 +1,1 @@
+"""The console, in a real browser against a real service."""
