@@ -70,6 +70,7 @@ def test_nothing_is_made_by_a_dry_run_or_a_wrong_field(nearbit, collection):
     Path("a.csv").write_text("Body\nHallo\n")
     assert "--text-field Body" in nearbit("add", collection.name, "a.csv", "--language", "german", code=1).stderr
     arguments = "add", collection.name, "a.csv", "--text-field", "Body", "--language", "german"
+    assert "names no field" in nearbit(*arguments, "--skip-duplicates", 1, "--duplicate-scope", "x", code=1).stderr
     assert nearbit(*arguments, "--dry-run").stdout == '{"text":"Hallo"}\n'
     assert collection.request("GET").status_code == 404
     nearbit(*arguments)
@@ -150,6 +151,14 @@ def test_an_export_that_is_empty_cut_short_or_at_odds(nearbit, collection, ticke
     nearbit("add", f"{tickets}-copy", "empty.jsonl")
     assert "32 bits" in nearbit("info", f"{tickets}-copy").stdout
     assert "already has bits=128" in nearbit("add", tickets, "empty.jsonl", code=ExitCode.FAILED).stderr
+
+
+def test_a_document_that_expired_after_the_export_stays_gone(nearbit, collection, tickets):
+    export = nearbit("export", tickets).stdout.replace('"id":"8",', '"id":"8","expires_at":"2001-01-01T00:00:00Z",')
+    Path("old.jsonl").write_text(export)
+    nearbit("drop", tickets, "-y")
+    nearbit("add", tickets, "old.jsonl")
+    assert [document["id"] for document in collection.documents()] == ["007", "9"]
 
 
 def test_a_failed_export_leaves_the_last_one(nearbit, collection):

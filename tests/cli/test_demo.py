@@ -40,7 +40,7 @@ def test_the_demo_answers_what_it_suggests_and_leaves_nothing(nearbit, tmp_path)
         finally:
             demo.terminate()
     assert demo.returncode == 0
-    for answer, expected in zip(answers, ["shutil.rmtree", "json.load", "asyncio.locks"], strict=True):
+    for answer, expected in zip(answers, ["Random.shuffle", "json.load", "asyncio.locks"], strict=True):
         assert expected in answer
     assert not [*tmp_path.iterdir()]
     with pytest.raises(httpx.ConnectError):

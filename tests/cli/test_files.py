@@ -127,6 +127,9 @@ def test_fields_are_chosen_by_name_or_path():
     row = {"Key": 7.0, "Ticket Title": "Jam", "fields": {"body": "It jams", "team": "x"}}
     documents = read(json.dumps(row), "a.json", text_fields=["ticket_title", "fields.body"], id_field="key")[0]
     assert documents == [{"id": 7, "text": "Jam\n\nIt jams", "metadata": {"fields": {"team": "x"}}}]
+    assert read("title,body\nJam,Bad\n", text_fields=["title", "body"], id_field="title")[0] == [
+        {"id": "Jam", "text": "Jam\n\nBad"}
+    ]
 
 
 @pytest.mark.parametrize(

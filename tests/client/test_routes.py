@@ -1,4 +1,5 @@
 import asyncio
+import inspect
 import re
 import subprocess
 import sys
@@ -9,6 +10,8 @@ import pytest
 
 from nearbit import AsyncClient, Client, errors
 from nearbit.client import NothingAdded
+from nearbit.requests.collections import CollectionSettings
+from nearbit.requests.queries import ClassifyRequest, NeighborsRequest, SearchRequest
 from tests.support import texts
 
 
@@ -53,6 +56,19 @@ def test_every_route_of_the_service_has_a_method(service, keys):
     routes = {(method, re.sub(r"{\w+}", "[^/]+", path)) for path, methods in paths.items() for method in methods}
     assert len(routes) > 20
     assert not [route for route in routes if not any(m == route[0] and re.fullmatch(route[1], p) for m, p in called)]
+
+
+@pytest.mark.parametrize(
+    ("method", "fields"),
+    [
+        ("search", SearchRequest),
+        ("neighbors", NeighborsRequest),
+        ("classify", ClassifyRequest),
+        ("create", CollectionSettings),
+    ],
+)
+def test_every_field_of_a_request_is_an_argument(topics, method, fields):
+    assert {*inspect.signature(getattr(topics, method)).parameters} == {*fields.model_fields}
 
 
 def test_search_passes_its_options(topics):

@@ -56,6 +56,8 @@ def add(
 
     if not paths and sys.stdin.isatty():
         raise typer.BadParameter("Name a file or folder, or pipe documents in.", param_hint="PATH")
+    if duplicate_scope and not skip_duplicates:
+        raise typer.BadParameter("It goes with --skip-duplicates.", param_hint="--duplicate-scope")
     reading = options.read_options(
         text_field,
         delimiter,
@@ -63,6 +65,7 @@ def add(
         id_field=id_field,
         format=format,
         encoding=encoding,
+        other_fields=keep_text or (),
         keep_text=keep_text or (),
         decimal_comma=decimal_comma,
         date_format=date_format,

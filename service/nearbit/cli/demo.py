@@ -105,12 +105,12 @@ def _print_tour(url: str, port: int, documents: int) -> None:
     tour = {
         "Search in a browser": [url],
         "Or in another terminal": [
-            f'nearbit search {_COLLECTION} "delete a directory tree"{at}',
+            f'nearbit search {_COLLECTION} "shuffle a list randomly"{at}',
             f"nearbit search {_COLLECTION} --id json.loads{at}",
             f"""nearbit search {_COLLECTION} wait for a lock --filter '{{"module": "asyncio"}}'{at}""",
         ],
         "Or over HTTP": [
-            f"""curl {url}/collections/{_COLLECTION}/search --json '{{"text": "parse a date"}}'""",
+            f"""curl {url}/collections/{_COLLECTION}/search --json '{{"text": "compress a file"}}'""",
             f"{url}/docs",
         ],
         "Try a file of your own": [f"nearbit add tickets tickets.csv --text-field Description{at}"],

@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from nearbit.cli.terminal import counted, print_json, say, say_some
+from nearbit.client import AddSummary
+from nearbit.files.documents import Entry
 from nearbit.files.rows import Place
 
-if TYPE_CHECKING:
-    from nearbit.client import AddSummary
-
 _TYPE_NAMES = {str: "text", int: "number", float: "number", bool: "boolean", list: "list", dict: "object"}
-_MOST_FIELDS = 20
+_MOST_FIELDS, _ROWS_FOR_TYPES = 20, 100
 
 
 class RowRemark(NamedTuple):
@@ -43,24 +42,24 @@ class LoadReport:
     def accepted(self) -> int:
         return self.added + self.updated + self.resent + len(self.duplicates)
 
-    def record(self, places: Sequence[Place], documents: Sequence[dict[str, Any]], summary: "AddSummary") -> None:
+    def record(self, entries: Sequence[Entry], summary: AddSummary) -> None:
         self.added += summary.added
         self.updated += summary.updated
         self.resent += summary.resent
-        self.errors += [RowRemark(places[error.index], error.message) for error in summary.errors]
+        self.errors += [RowRemark(entries[error.index].place, error.message) for error in summary.errors]
         skipped = {copy.index for copy in summary.duplicates}
         for copy in summary.duplicates:
             message = f"copies {copy.duplicate_of!r} (similarity {copy.similarity:.2f})."
-            self.duplicates.append(RowRemark(places[copy.index], message))
+            self.duplicates.append(RowRemark(entries[copy.index].place, message))
         for index, id in enumerate(summary.ids):
             if id is None or index in skipped:
                 continue
             if id in self._ids:
-                message = f"id {id!r}." if "id" in documents[index] else "the same text and metadata, and no id."
-                self.shared_ids.append(RowRemark(places[index], message))
+                message = f"id {id!r}." if "id" in entries[index].document else "the same text and metadata, and no id."
+                self.shared_ids.append(RowRemark(entries[index].place, message))
             self._ids.add(id)
-        for document in documents[:100]:
-            for name, value in document.get("metadata", {}).items():
+        for entry in entries[:_ROWS_FOR_TYPES]:
+            for name, value in entry.document.get("metadata", {}).items():
                 if value is not None and len(self._types) < _MOST_FIELDS:
                     self._types.setdefault(name, _TYPE_NAMES[type(value)])
 

@@ -8,14 +8,20 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
+from msgspec import Raw
+
 from nearbit.cli.load_report import LoadReport, RowRemark
 from nearbit.cli.terminal import counted, json_line
 from nearbit.client import Collection, NothingAdded
 from nearbit.client.adding import BATCH_BYTES, BATCH_DOCUMENTS
+from nearbit.client.exchange import encoded
 from nearbit.files.documents import Entry
 from nearbit.files.exports import Opening
-from nearbit.files.rows import Place
+from nearbit.files.rows import FileError, listed
 from nearbit.files.sources import Source
+
+# Batches start small and double, so that the service has work at once.
+_FIRST_BATCH_BYTES = 1 << 20
 
 
 class Load:
@@ -35,8 +41,10 @@ class Load:
                 for batch in self._batches(entries):
                     if sending:
                         sending.result()
+                    else:
+                        self._prepare([entry for entry, _ in batch])
                     show_progress(report.accepted)
-                    sending = sender.submit(self._send, *batch)
+                    sending = sender.submit(self._send, batch)
                 if sending:
                     sending.result()
             if self._restores_a_model:
@@ -48,10 +56,10 @@ class Load:
         report.seconds = time.monotonic() - started
         return report
 
-    def _batches(self, entries: Iterable[Entry | Opening]) -> Iterator[tuple[list[Place], list[dict[str, Any]]]]:
-        places: list[Place] = []
-        documents: list[dict[str, Any]] = []
-        size = 0
+    def _batches(self, entries: Iterable[Entry | Opening]) -> Iterator[list[tuple[Entry, Raw]]]:
+        """Documents are encoded here, or the service would sit idle while the sender did it."""
+        batch: list[tuple[Entry, Raw]] = []
+        size, room = 0, _FIRST_BATCH_BYTES
         for entry in entries:
             if isinstance(entry, Opening):
                 self._collection.create(**asdict(entry.settings))
@@ -59,24 +67,31 @@ class Load:
             elif entry.problem:
                 self._report.errors.append(RowRemark(entry.place, entry.problem))
             else:
-                places.append(entry.place)
-                documents.append(entry.document)
-                size += len(entry.document["text"])
-                if len(documents) == BATCH_DOCUMENTS or 2 * size > BATCH_BYTES:
-                    yield places, documents
-                    places, documents, size = [], [], 0
-        if documents:
-            yield places, documents
+                body = Raw(encoded(entry.document))
+                if batch and (len(batch) == BATCH_DOCUMENTS or size + len(body) > room):
+                    yield batch
+                    batch, size, room = [], 0, min(2 * room, BATCH_BYTES)
+                batch.append((entry, body))
+                size += len(body)
+        if batch:
+            yield batch
 
-    def _send(self, places: list[Place], documents: list[dict[str, Any]]) -> None:
-        if self._language:  # only now, so that a file that cannot be read leaves no collection
+    def _prepare(self, first: list[Entry]) -> None:
+        """This waits for the first batch, so that a file that cannot be read leaves no collection."""
+        scope = self._copy_rule["duplicate_scope"]
+        names = dict.fromkeys(name for entry in first for name in entry.document.get("metadata", ()))
+        # Misspelt, it would put all rows in one scope, and skip some that are wanted.
+        if scope and scope not in names and scope.partition(".")[0] not in names:
+            raise FileError(f"--duplicate-scope names no field of the metadata, which has {listed(names) or 'none'}.")
+        if self._language:
             self._collection.create(language=self._language)
-            self._language = None
+
+    def _send(self, batch: list[tuple[Entry, Raw]]) -> None:
         try:
-            summary = self._collection.add(documents, **self._copy_rule)
+            summary = self._collection.add((body for _, body in batch), **self._copy_rule)
         except NothingAdded as refusal:
             summary = refusal.summary
-        self._report.record(places, documents, summary)
+        self._report.record([entry for entry, _ in batch], summary)
 
 
 def preview(entries: Iterable[Entry | Opening]) -> LoadReport:

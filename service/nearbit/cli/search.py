@@ -38,10 +38,12 @@ def search(
     """Find the documents most like a text, or like another document."""
     if bool(words) == (id is not None):
         raise typer.BadParameter("Give either a text or --id.", param_hint="TEXT")
-    text = (sys.stdin.read() if words == ["-"] else " ".join(words)) if words else None
+    text = sys.stdin.buffer.read().decode(errors="replace") if words == ["-"] else " ".join(words or ())
     choice: dict[str, Any] = {"k": k, "filter": _parsed(filter), "min_score": min_score, "distinct": distinct}
     with options.connect(url, api_key) as client:
-        result = client.collection(name).search(text, id=id, **choice, include_text=True, explain=True)
+        result = client.collection(name).search(
+            text if words else None, id=id, **choice, include_text=True, explain=True
+        )
     if as_json:
         print_json(result)
         return

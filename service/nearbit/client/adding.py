@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import msgspec
 
+from nearbit.client.arguments import spelled_out
 from nearbit.client.exchange import Connection, Reply, encoded
 from nearbit.client.steps import END, Next, Steps
 from nearbit.errors import BodyTooLarge, InvalidDocument, InvalidJson, LimitExceeded, NearbitError
@@ -13,7 +14,8 @@ from nearbit.results import AddResult, FailedDocument, SkippedDuplicate
 
 BATCH_DOCUMENTS, BATCH_BYTES = 5000, 8 << 20
 
-NewDocument: TypeAlias = Mapping[str, Any] | str
+# A string is a text, and `Raw` is one document that is JSON already.
+NewDocument: TypeAlias = Mapping[str, Any] | str | msgspec.Raw
 
 
 @dataclass(slots=True)
@@ -71,7 +73,7 @@ class Upload:
         size = 0
         while (document := (yield source)) is not END:
             try:
-                item = encoded({"text": document} if isinstance(document, str) else document)
+                item = bytes(document) if isinstance(document, msgspec.Raw) else encoded(spelled_out(document))
             except (TypeError, ValueError, RecursionError) as error:
                 yield from self._send(batch)
                 batch, size = [], 0

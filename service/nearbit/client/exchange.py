@@ -17,7 +17,7 @@ from nearbit.errors import BodyTooLarge, FitFailed, NearbitError, NotReady, Over
 from nearbit.results import ErrorResult
 
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.25, 30
-_PASSING_STATUSES = {429, 502, 503, 504}
+_PASSING_STATUSES = {408, 429, 502, 503, 504}
 _NEVER_SENT = httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout
 _ERRORS = {
     kind.code: kind for kind in vars(errors).values() if isinstance(kind, type) and issubclass(kind, NearbitError)

@@ -72,11 +72,12 @@ class CollectionRoutes(DocumentRoutes):
         filter: Filter | None = None,
         model_version: int | None = None,
         rerank: Mapping[str, Any] | None = None,
+        histogram: bool = False,
     ) -> Steps[NeighborsResult]:
         """The documents nearest by Hamming distance, or all within `radius`."""
         query = {"text": text, "id": id, "code": code, "model_version": model_version}
         choice = {"radius": radius, "k": k, "offset": offset, "filter": filter}
-        return self._post(NeighborsResult, "neighbors", **query, **choice, rerank=rerank)
+        return self._post(NeighborsResult, "neighbors", **query, **choice, rerank=rerank, histogram=histogram)
 
     @operation
     def neighbors_batch(self, queries: Iterable[Query]) -> Steps[list[NeighborsResult]]:

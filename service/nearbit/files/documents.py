@@ -46,11 +46,12 @@ def _entry(row: Row, columns: Columns | None, options: ReadOptions, notes: Notes
     if row.problem:
         return Entry(row.place, {}, row.problem)
     fields = row.fields
-    id = value_of(fields, options.id_field or "id", remove=True)
+    id = value_of(fields, options.id_field or "id")
     try:
         document: dict[str, Any] = {"text": taken_text(fields, options)}
     except ValueError as error:
         return Entry(row.place, {}, str(error))
+    value_of(fields, options.id_field or "id", remove=True)  # only now, as it may be part of the text too
     if not document["text"] or document["text"].isspace():
         notes.add(row.place, "has an empty text, which is stored but never found.")
     if id not in (None, ""):
