@@ -8,6 +8,7 @@ import pytest
 from nearbit.errors import StoreUnavailable
 from nearbit.store.contract import Outcome
 from tests.store.history import CODE, History, batch, eventually, member
+from tests.support.servers import wait_until
 from tests.support.topologies import Cluster, Node, SentinelGroup, with_options
 
 pytestmark = pytest.mark.anyio
@@ -79,6 +80,22 @@ async def test_a_sentinel_failover_loses_no_acknowledged_write(tmp_path, opened,
         await written_through(history, lambda: group.fail_over(crash))
         assert group.primary is not old
         assert await eventually(lambda: reader.head("c")) == history.position
+
+
+@pytest.mark.parametrize("returns_as", ["replica", "primary"])
+async def test_a_replaced_primary_that_returns_is_not_believed(tmp_path, opened, monkeypatch, returns_as):
+    monkeypatch.setattr("nearbit.store.redis.router._SURVEY_SECONDS", 3600)
+    with SentinelGroup(tmp_path) as group:
+        history, old = await History.begun(await opened(group.url), "c"), group.primary
+        unaware = history.store
+        old.kill()
+        wait_until(lambda: group.primary is not old)
+        history.store = await eventually(lambda: opened(group.url))
+        await history.append()
+        if returns_as == "replica":
+            old.command += ["--replicaof", "127.0.0.1", str(group.primary.port), "--masterauth", "keeps it behind"]
+        old.start()
+        assert await unaware.head("c") == history.position
 
 
 async def test_one_sentinel_is_enough_to_start_and_none_is_needed_to_go_on(tmp_path, opened):

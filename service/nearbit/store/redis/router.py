@@ -92,7 +92,12 @@ class Router:
         while True:
             shard = self._shard_of(key) or await self._find_shard(key)
             try:
-                return await send(shard, command)
+                reply = await send(shard, command)
+                if not shard.is_outdated:
+                    return reply
+                if next(pauses, None) is None:
+                    raise StoreUnavailable("Redis keeps restarting or changing its role. Try again shortly.")
+                await self._survey()
             except _Unconfirmed:
                 await self._survey()
                 if self._shard_of(key) == shard or next(pauses, None) is None:

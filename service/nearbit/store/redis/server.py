@@ -5,6 +5,7 @@ make every caller wait out a hung server's timeout, and take twice the CPU time 
 """
 
 import asyncio
+import re
 import time
 from contextlib import suppress
 from typing import Any
@@ -19,6 +20,7 @@ from nearbit.store.redis.url import Endpoint, Login, RedisUrl
 
 Command = tuple[str | bytes | int, ...]
 
+_INFO = ("INFO", "default")
 _READERS, _WRITERS = 4, 4
 # A failure that took this long is not worth having again on every request.
 _SLOW_SECONDS = 0.25
@@ -29,6 +31,7 @@ class Server:
 
     def __init__(self, endpoint: Endpoint, url: RedisUrl, login: Login) -> None:
         self.endpoint, self._url, self._login = endpoint, url, login
+        self.incarnation: list[bytes] = []  # its run id and role, as of the newest connection or INFO
         self._idle: list[AbstractConnection] = []
         # Apart, so that writes that wait for a replica hold up no read.
         self._readers, self._writers = asyncio.Semaphore(_READERS), asyncio.Semaphore(_WRITERS)
@@ -78,16 +81,15 @@ class Server:
 
     async def _exchange(self, commands: list[Command], seconds: float) -> list[Any]:
         connection = self._idle.pop() if self._idle else self._new_connection()
-        request = [pack_command(command) for command in commands]  # type: ignore[arg-type]  # its stub lacks a "..."
         was_connected, began = connection.is_connected, time.monotonic()
         try:
             async with asyncio.timeout(seconds):
                 try:
-                    replies = await _send(connection, request)
+                    replies = await self._send(connection, commands)
                 except ConnectionError:
                     if not was_connected:
                         raise
-                    replies = await _send(connection, request)  # it may have died while idle
+                    replies = await self._send(connection, commands)  # it may have died while idle
         except (RedisError, OSError) as error:
             message = explained(error, self.endpoint)
             self._silence = message if time.monotonic() - began >= min(_SLOW_SECONDS, seconds / 2) else ""
@@ -98,6 +100,22 @@ class Server:
             if isinstance(reply, ResponseError):
                 raise reply
         return replies
+
+    async def _send(self, connection: AbstractConnection, commands: list[Command]) -> list[Any]:
+        """Read every reply, errors too, so that none is left for the next caller. Any other failure disconnects."""
+        sent = commands if connection.is_connected else [_INFO, *commands]
+        request = [pack_command(command) for command in sent]  # type: ignore[arg-type]  # its stub lacks a "..."
+        await connection.send_packed_command(request, check_health=False)
+        replies = []
+        for command in sent:
+            try:
+                reply = await connection.read_response()
+            except ResponseError as error:
+                reply = error
+            if command == _INFO and isinstance(reply, bytes):
+                self.incarnation = re.findall(rb"\n(?:run_id|role):(\w+)", reply)
+            replies.append(reply)
+        return replies[-len(commands) :]
 
     def _new_connection(self) -> AbstractConnection:
         (host, port), options = self.endpoint, self._url.options
@@ -110,15 +128,3 @@ class Server:
             return Connection(host=host, port=port, **common)
         tls = {name: getattr(options, name) for name in options.__struct_fields__ if name.startswith("ssl_")}
         return SSLConnection(host=host, port=port, **tls, **common)
-
-
-async def _send(connection: AbstractConnection, request: list[bytes]) -> list[Any]:
-    """Read every reply, errors too, so that none is left for the next caller. Any other failure disconnects."""
-    await connection.send_packed_command(request, check_health=False)
-    replies = []
-    for _ in request:
-        try:
-            replies.append(await connection.read_response())
-        except ResponseError as error:
-            replies.append(error)
-    return replies

@@ -20,7 +20,13 @@ _MAX_LAG_SECONDS = 3
 class Shard(NamedTuple):
     primary: Server
     replicas: int
+    incarnation: list[bytes] | None  # None in a cluster, whose nodes know for themselves when they are replaced
     hash_slots: range = range(REDIS_CLUSTER_HASH_SLOTS)
+
+    @property
+    def is_outdated(self) -> bool:
+        """A primary that has restarted or changed role may have been replaced, and still answer from its old data."""
+        return self.incarnation is not None and self.incarnation != self.primary.incarnation
 
 
 class _Report(NamedTuple):
@@ -59,18 +65,18 @@ class Topology:
         if found.get("role") != "master":
             await server.disconnect()  # after a managed service's failover, the same name leads to the new primary
         check_role(found, server.endpoint)
-        return Shard(server, sum(lag <= _MAX_LAG_SECONDS for lag in replica_lags(found)))
+        return Shard(server, sum(lag <= _MAX_LAG_SECONDS for lag in replica_lags(found)), server.incarnation)
 
     async def _survey_sentinels(self) -> Shard:
         report = await self._ask_sentinels()
         server = self.server(report.primary)
-        found = await info(server, "replication")
-        attached = len(replica_lags(found))
+        found = await info(server)
+        attached, incarnation = len(replica_lags(found)), server.incarnation
         # A replica may have left in order to be promoted. Whatever the old primary then took alone would be lost.
         moved_on = attached < report.replicas and await self._ask_sentinels() != report
         if report.failing_over or moved_on or found["role"] != "master":
             raise StoreUnavailable("Redis is failing over. Try again shortly.")
-        return Shard(server, min(attached, report.replicas))
+        return Shard(server, min(attached, report.replicas), incarnation)
 
     async def _ask_sentinels(self) -> _Report:
         answers = await asyncio.gather(*map(self._ask_sentinel, self._url.endpoints), return_exceptions=True)
@@ -110,7 +116,7 @@ class Topology:
                 replicas[primary] = min(replicas[primary], len(attached))
 
         await asyncio.gather(*(discount_detached(primary) for primary in replicas if replicas[primary]))
-        return [Shard(self.server(primary), replicas[primary], slots) for slots, (primary, *_) in groups.items()]
+        return [Shard(self.server(primary), replicas[primary], None, slots) for slots, (primary, *_) in groups.items()]
 
     async def _ask_cluster(self, nodes: list[Endpoint]) -> tuple[Endpoint, list[Any]]:
         """The map of the first node that is in touch with the rest, or else of any."""
