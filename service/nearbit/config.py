@@ -59,9 +59,11 @@ class Config(BaseSettings):
     max_queries: PositiveInt = 1_000
     max_k: PositiveInt = 10_000
     max_filter_terms: PositiveInt = 100_000
+    max_filter_conditions: PositiveInt = 1_000
     max_sketch_size: PositiveInt = 65_536
     max_vector_width: PositiveInt = 65_536
     max_sketch_values: PositiveInt = 5_000_000
+    max_sketch_work: PositiveInt = 250_000_000
     sketch_cache_bytes: PositiveInt = 128 * MIB
 
     @field_validator("allowed_hosts", "cors_origins", mode="before")

@@ -30,7 +30,8 @@ def test_generated_requests_get_documented_answers(tmp_path):
         variables = {"SCHEMATHESIS_HOOKS": "tests.support.schema_hooks", "PYTHONPATH": str(Path(__file__).parents[2])}
         variables["NO_PROXY"] = "*"
         run = subprocess.run(command, cwd=tmp_path, env=os.environ | variables, capture_output=True, text=True)
-        assert run.returncode == 0, run.stdout + run.stderr
+        print(run.stdout, run.stderr)
+        assert run.returncode == 0
 
         paths, scrape = service.http.get("/openapi.json").json()["paths"], Scrape(service)
     unreached = [
