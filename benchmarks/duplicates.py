@@ -84,13 +84,13 @@ def datasketch_kept():
 
 
 def speed(texts):
-    print("| 20ng, threshold 0.8 | nearbit, s | datasketch, s | ratio |\n|---|---|---|---|")
+    print("| threshold 0.8 | nearbit, s | datasketch, s | ratio |\n|---|---|---|---|")
 
     def race(name, ours, theirs):
-        ours, theirs = best_times({"ours": ours, "theirs": theirs}, rounds=3).values()
+        ours, theirs = best_times({"ours": ours, "theirs": theirs}, rounds=2).values()
         print(f"| {name} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.1f}x |")
 
-    race("library", partial(find_copies, texts), partial(datasketch_kept(), texts, 0.8))
+    race("20ng, library", partial(find_copies, texts), partial(datasketch_kept(), texts, 0.8))
     with tempfile.TemporaryDirectory() as folder:
         source, output = Path(folder, "in.jsonl"), Path(folder, "out.jsonl")
 
@@ -98,9 +98,10 @@ def speed(texts):
             output.unlink(missing_ok=True)
             subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
 
-        source.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
         ours = partial(command, "-m", "nearbit", "dedup", source, "--output", output)
-        race("command, with start-up", ours, partial(command, "-c", DATASKETCH, source, output))
+        for name in ("20ng", "dictionaries"):
+            source.write_text("".join(json.dumps({"text": row["text"]}) + "\n" for row in corpora.read(name)))
+            race(f"{name}, command with start-up", ours, partial(command, "-c", DATASKETCH, source, output))
 
 
 def made_up(count, own_words, boilerplate=0, skew=1):
@@ -141,13 +142,19 @@ def service(texts):
     stored, later = documents[:-600], iter(documents[-600:])
     queries = [" ".join(text.split()[:60]) for text in texts[:200]]
 
+    def clocks():
+        """The time, and the processor time of the server, which Linux counts in hundredths of a second."""
+        user, system = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        return np.array([time.perf_counter(), (int(user) + int(system)) / 100])
+
     def report(name, work, calls=1):
-        start = time.perf_counter()
+        start = clocks()
         for call in range(calls):
             work(call)
-        print(f"| {name} | {(time.perf_counter() - start) / calls * 1000:,.1f} |", flush=True)
+        elapsed, busy = (clocks() - start) / calls * 1000
+        print(f"| {name} | {elapsed:,.1f} | {busy:,.1f} |", flush=True)
 
-    print("| 20ng over HTTP, SQLite, one connection | ms |\n|---|---|")
+    print("| 20ng over HTTP, SQLite, one connection | ms | the server's CPU, ms |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as folder, Service(Path(folder), Path(folder, "data")) as server:
         plain, skipping = (server.collection(name).create(auto_fit=False) for name in ("plain", "skipping"))
 

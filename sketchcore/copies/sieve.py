@@ -26,7 +26,7 @@ def find_copies(texts: Iterable[str], threshold: float = 0.8, scopes: Iterable[H
 
     The similarity is |A ∩ B| / |A ∪ B| over runs of three tokens, computed exactly; `threshold` is from 0.5 to 1. A
     text of under 20 words copies only its equal, up to case and spacing. With `scopes`, one value for each text, copies
-    must also have equal values. Memory is about 8 bytes a word and 600 a text.
+    must also have equal values. Memory is about 8 bytes a word and 700 a text.
 
     >>> find_copies(["yes", "no", "Yes."]).originals.tolist()
     [-1, -1, 0]

@@ -86,7 +86,7 @@ def _scan(points: Ints, bounds: Ints, roles: Bytes) -> tuple[Ints, Hashes]:
             whole = np.uint64(0)
             for at in range(count):
                 whole = mix(whole + own[at])
-            own[0], count = whole, min(half_words, 1)
+            own[0], count = whole, np.int64(half_words > 0)
         offsets[text + 1] = offsets[text] + count
     return offsets, hashes[: offsets[-1]].copy()
 

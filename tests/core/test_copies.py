@@ -49,10 +49,9 @@ def test_fingerprints_match_numpy():
     shingles = Shingles.of([passage(0)])
     multipliers = np.array([draw(np.uint64(0), lane) | 1 for lane in range(MINIMA)], np.uint64).astype(np.uint32)
     minima = np.outer(shingles.hashes.astype(np.uint32), multipliers).min(axis=0)
-    expected = bytes(mix(np.uint64(least)) % 256 for least in minima) + int(shingles.hashes.sum() | 1).to_bytes(
-        8, "little"
-    )
-    assert fingerprints_of(shingles).tobytes() == expected
+    digest = int(shingles.hashes.sum()) | 1
+    expected = [mix(np.uint64(least)) for least in minima] + [digest >> shift for shift in range(0, 64, 16)]
+    assert fingerprints_of(shingles).tolist() == [[lane % 2**16 for lane in expected]]
 
 
 def test_fingerprints_agree_as_independent_minhashes_would():
@@ -177,7 +176,8 @@ def test_a_table_proposes_few_rows_and_only_live_ones_in_scope():
     def proposed(scope=0):
         return table.candidates(rows, rows.fingerprints[:1], np.array([scope]), 0.8)[:, 1].tolist()
 
-    assert proposed() == [*range(MOST_CANDIDATES)]
+    assert proposed()[0] == 0
+    assert len(proposed()) <= MOST_CANDIDATES
     assert proposed(1) == proposed(NO_SCOPE) == []
     rows.live[np.arange(1000) != 700] = False
     assert proposed() == [700]

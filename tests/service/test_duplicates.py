@@ -1,9 +1,18 @@
+import asyncio
+import gc
 import json
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from nearbit.engine.duplicates.skipping import SkipRule
+from nearbit.engine.editing import delete
+from nearbit.engine.index import Index
+from nearbit.engine.intake import admitted
+from nearbit.results import Copy
+from tests.support.catalogs import in_event_loop, loaded
 from tests.support.copies import passage, reworded
 from tests.support.servers import failure
 
@@ -140,6 +149,34 @@ class TestSkipping:
             collection.request("POST", f"/documents?{query}", json={"documents": [{"text": "a"}]})
         )
         assert (status, named in message, collection.request("GET").status_code) == (422, True, 404)
+
+
+@in_event_loop
+async def test_a_write_is_judged_again_when_another_got_in_first(service, collection):
+    collection.create(auto_fit=False)
+    async with loaded(service.store, collection.name) as behind:
+        collection.add({"a": TEXT})
+        sent = {"b": NEAR, "c": OTHER, "d": OTHER}
+        arrivals = [admitted({"id": id, "text": text}, behind.config) for id, text in sent.items()]
+        fates = await asyncio.gather(*(behind.adder.add([arrival], SkipRule(0.8, None)) for arrival in arrivals))
+    assert fates == [[Copy("a", 0.875)], [True], [Copy("c", 1)]]
+
+
+@in_event_loop
+async def test_deleted_documents_give_their_memory_back(service, collection):
+    collection.create(auto_fit=False).add({str(n): passage(n) for n in range(200)})
+    async with loaded(service.store, collection.name) as local:
+        await local.fingerprints.prepare(None, 0.8)
+        async with local.fingerprints.current() as known:
+            last, old = known.rows[190:].tolist(), weakref.ref(known)
+        del known
+        await delete(local.writer, range(190), Index.rows_numbered)
+        await local.replica.serving.compact()
+        await local.fingerprints.tidy()
+        gc.collect()
+        assert old() is None
+        async with local.fingerprints.current() as known:
+            assert known.rows.tolist() == last
 
 
 def test_a_stream_of_failures_is_cut_short(collection):

@@ -42,10 +42,8 @@ class Adder:
         self._committer: asyncio.Task[None] | None = None
 
     async def add(self, arrivals: list[Arrival], rule: SkipRule | None = None) -> list[Fate]:
-        """Store all of `arrivals` that `rule` does not skip, or none."""
+        """Store all of `arrivals` that `rule` does not skip, or none. The replica has been synced."""
         if rule:
-            # If all are skipped there is no commit to find the mirror behind.
-            await self._replica.sync()
             await self._fingerprints.prepare(rule.scope_field, rule.threshold)
         loop = asyncio.get_running_loop()
         done: asyncio.Future[list[Fate]] = loop.create_future()
@@ -82,7 +80,9 @@ class Adder:
         async def plan(mirror: Mirror) -> Change | None:
             return await addition.plan(mirror, await skipper.originals(self._replica.store, mirror, self._fingerprints))
 
-        await self._writer.transact(plan)
+        if await self._writer.transact(plan):
+            index, first_row, ids = addition.placed
+            self._fingerprints.offer(index, first_row, skipper.fingerprints(ids))
         return addition.fates
 
 
@@ -93,6 +93,7 @@ class _Addition:
         self._arrivals, self._bulky = arrivals, bulky
         self._encoding: tuple[Model, Encoded] | None = None
         self.fates: list[Fate] = []
+        self.placed: tuple[Index, int, list[str]]  # the first new row of that index, and the ids from there on
 
     async def encode(self, model: Model) -> Encoded:
         if not self._encoding or self._encoding[0] is not model:
@@ -131,4 +132,5 @@ class _Addition:
             removed_members=index.members(replaced) if len(replaced) else (),
         )
         documents = [arrival.document for arrival in kept]
+        self.placed = index, len(index.ids), [document.id for document in documents]
         return Change(state, batch, lambda index: index.add(numbers, documents, encoded))

@@ -13,8 +13,8 @@ from nearbit.engine.index import Index
 from nearbit.engine.mirror import Mirror
 from nearbit.engine.replica import Replica
 from nearbit.store.contract import Store
-from sketchcore.arrays import Bytes, Ints, with_room
-from sketchcore.copies.fingerprints import FINGERPRINT_BYTES, fingerprints_of
+from sketchcore.arrays import Ints, appended, with_room
+from sketchcore.copies.fingerprints import LANES, Lanes, fingerprints_of
 
 _MOST_TABLES = 4
 
@@ -25,11 +25,11 @@ class Fingerprinted:
     def __init__(self, mirror: Mirror) -> None:
         self.mirror, self.index = mirror, mirror.index
         self.count = 0
-        self._rows: Bytes = np.zeros((0, FINGERPRINT_BYTES), np.uint8)
+        self._rows: Lanes = np.zeros((0, LANES), np.uint16)
         self._tables: dict[str | None, ScopedTable] = {}
 
     @property
-    def rows(self) -> Bytes:
+    def rows(self) -> Lanes:
         return self._rows[: self.count]
 
     def inherit(self, earlier: "Fingerprinted") -> None:
@@ -37,6 +37,10 @@ class Fingerprinted:
         known, numbers = earlier.index.numbers[: earlier.count], self.index.numbers
         self.count = int(np.searchsorted(numbers, known[-1], "right")) if len(known) else 0
         self._rows = earlier.rows[np.searchsorted(known, numbers[: self.count])]
+
+    def extend(self, fingerprints: Lanes) -> None:
+        self._rows = appended(self._rows, self.count, fingerprints)
+        self.count += len(fingerprints)
 
     async def catch_up(self, store: Store) -> None:
         def missing(_: Index) -> tuple[int, Ints, Ints]:
@@ -82,6 +86,12 @@ class Fingerprints:
         """Do the long part of a writer's check before it holds up other writers."""
         async with self.current() as known:
             await known.table(field, threshold)
+
+    def offer(self, index: Index, first_row: int, fingerprints: Lanes) -> None:
+        """A writer has those of the rows that it added, which saves reading their texts back."""
+        known = self._known
+        if known and known.index is index and known.count == first_row and not self._lock.locked():
+            known.extend(fingerprints)
 
     async def tidy(self) -> None:
         """Let go of an index that has been replaced, and so of deleted documents."""

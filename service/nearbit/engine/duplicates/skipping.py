@@ -17,7 +17,7 @@ from nearbit.results import Copy
 from nearbit.store.contract import Store
 from sketchcore.arrays import Bools, Ints
 from sketchcore.copies.bands import NO_SCOPE
-from sketchcore.copies.fingerprints import fingerprints_of
+from sketchcore.copies.fingerprints import Lanes, fingerprints_of
 from sketchcore.copies.sieve import KEPT, sift
 from sketchcore.text.shingles import Shingles
 
@@ -40,8 +40,12 @@ class Skipper:
                 self._rewritten.add(document.id)
             versions[document.id] = version
         self._ids, self._scopes = [*versions], [scope for _, scope in versions.values()]
+        self._positions = {id: position for position, id in enumerate(versions)}
         self._shingles = Shingles.of(text for text, _ in versions.values())
         self._fingerprints = fingerprints_of(self._shingles)
+
+    def fingerprints(self, ids: Sequence[str]) -> Lanes:
+        return self._fingerprints[[self._positions[id] for id in ids]]
 
     async def originals(self, store: Store, mirror: Mirror, fingerprints: Fingerprints) -> dict[str, Copy]:
         """What each id that should be skipped is a copy of. The mirror stands still meanwhile."""
@@ -53,10 +57,9 @@ class Skipper:
             pairs = await run(table.candidates, self._fingerprints, self._scopes, threshold, slow=self._bulky)
 
         def settle(index: Index) -> tuple[Bools, Ints, Ints]:
-            written = set(self._ids)
             replaces = np.array([id in self._rewritten or index.find(id) is not None for id in self._ids], np.bool_)
             # A text that this commit replaces is nobody's original.
-            stays = np.array([index.ids[row] not in written for row in pairs[:, 1].tolist()], np.bool_)
+            stays = np.array([index.ids[row] not in self._positions for row in pairs[:, 1].tolist()], np.bool_)
             positions, rows = pairs[stays & ~replaces[pairs[:, 0]]].T
             return replaces, positions, index.numbers[rows]
 

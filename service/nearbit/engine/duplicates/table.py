@@ -10,8 +10,9 @@ from nearbit.engine.index import Bookmark, Index
 from nearbit.engine.loading import is_bulky
 from nearbit.engine.metadata.values import typed, values_at
 from nearbit.engine.mirror import Mirror
-from sketchcore.arrays import Bools, Bytes, Ints
+from sketchcore.arrays import Bools, Ints
 from sketchcore.copies.bands import NO_SCOPE, BandTable, Rows, bands_for
+from sketchcore.copies.fingerprints import Lanes
 
 _SPARE_ROWS = 64
 
@@ -40,7 +41,7 @@ class ScopedTable:
     def serves(self, threshold: float, rows: int) -> bool:
         return self._bands.bands >= bands_for(threshold) and rows <= len(self._scopes)
 
-    async def catch_up(self, mirror: Mirror, index: Index, fingerprints: Bytes) -> bool:
+    async def catch_up(self, mirror: Mirror, index: Index, fingerprints: Lanes) -> bool:
         """File the new rows, and those whose scope was changed. False if there is no room for them."""
         bookmark, first, count = self._bookmark, self._bookmark.rows_counted, len(fingerprints)
 
@@ -64,7 +65,7 @@ class ScopedTable:
         slow = is_bulky(count - first + len(bookmark.counted_as))
         return await run(file, *await mirror.read(changes, slow=slow), slow=slow)
 
-    def candidates(self, fingerprints: Bytes, scopes: list[Hashable | None], threshold: float) -> Ints:
+    def candidates(self, fingerprints: Lanes, scopes: list[Hashable | None], threshold: float) -> Ints:
         """Pairs of a position in `fingerprints` and a visible row that it may copy, ascending."""
         numbers = np.array([self._numbers.get(scope, NO_SCOPE) for scope in scopes], np.int64)
         return self._bands.candidates(self._rows, fingerprints, numbers, threshold)
