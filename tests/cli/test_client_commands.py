@@ -44,6 +44,12 @@ def test_a_table_can_be_searched_and_filtered(nearbit, tickets):
     assert "0 added, 3 updated" in nearbit("add", tickets, "tickets.csv", *FIELDS).stdout
 
 
+def test_the_summary_gives_each_fields_type(nearbit, collection):
+    Path("a.csv").write_text("id;text;zip;hours;opened\n1;a;02134;1,5;31.01.2024\n")
+    summary = nearbit("add", collection.name, "a.csv", "--decimal-comma", "--date-format", "%d.%m.%Y").stdout
+    assert "Metadata: zip (text), hours (number), opened (date)" in summary
+
+
 def test_the_summary_names_each_row_across_batches(nearbit, collection):
     lines = [json.dumps({"id": n, "text": f"text {n}"}) for n in range(5200)]
     lines[10], lines[5100] = "{oops", '{"id": "..", "text": "a"}'
@@ -108,6 +114,8 @@ def test_collections_are_created_listed_inspected_and_dropped(nearbit, collectio
 def test_exit_codes_tell_failures_apart(nearbit, tickets, on_redis):
     nearbit("search", tickets, code=ExitCode.USAGE)
     nearbit("search", tickets, "a", "--filter", "{year: 1}", code=ExitCode.USAGE)
+    for form in ("DD/MM/YYYY", "%d%d"):
+        nearbit("add", tickets, "tickets.csv", "--date-format", form, code=ExitCode.USAGE)
     nearbit("search", tickets, "--id", "nobody", code=ExitCode.NOT_FOUND)
     nearbit("list", "--url", f"http://127.0.0.1:{free_port()}", code=ExitCode.UNAVAILABLE)
     assert "NEARBIT_API_KEY" in nearbit("list", "--url", on_redis.url, code=ExitCode.KEY_REFUSED).stderr

@@ -1,6 +1,9 @@
 """`nearbit add`."""
 
+import re
 import sys
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -68,7 +71,7 @@ def add(
         other_fields=keep_text or (),
         keep_text=keep_text or (),
         decimal_comma=decimal_comma,
-        date_format=date_format,
+        date_format=date_format and _checked_date_format(date_format),
     )
     notes = Notes()
     sources = find_sources(paths or [STANDARD_STREAM], reading, notes)
@@ -94,3 +97,12 @@ def add(
         report.print_rows()
     if report.errors:
         raise typer.Exit(ExitCode.SOME_ROWS_FAILED if report.accepted else ExitCode.FAILED)
+
+
+def _checked_date_format(form: str) -> str:
+    moment = datetime(2024, 11, 30, tzinfo=UTC)
+    with suppress(ValueError, re.error):
+        if datetime.strptime(moment.strftime(form), form).date() == moment.date():
+            return form
+    advice = "Name the day, month and year in strptime's codes, such as '%d/%m/%Y' or '%m/%d/%y %H:%M'."
+    raise typer.BadParameter(advice, param_hint="--date-format")

@@ -110,7 +110,8 @@ def _print_tour(url: str, port: int, documents: int) -> None:
             f"""nearbit search {_COLLECTION} wait for a lock --filter '{{"module": "asyncio"}}'{at}""",
         ],
         "Or over HTTP": [
-            f"""curl {url}/collections/{_COLLECTION}/search --json '{{"text": "compress a file"}}'""",
+            f"""curl {url}/collections/{_COLLECTION}/search \\""",
+            """  -H 'Content-Type: application/json' -d '{"text": "compress a file"}'""",
             f"{url}/docs",
         ],
         "Try a file of your own": [f"nearbit add tickets tickets.csv --text-field Description{at}"],

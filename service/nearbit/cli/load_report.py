@@ -1,5 +1,6 @@
 """What became of the rows that `nearbit add` read."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from nearbit.files.documents import Entry
 from nearbit.files.rows import Place
 
 _TYPE_NAMES = {str: "text", int: "number", float: "number", bool: "boolean", list: "list", dict: "object"}
+_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d\S*)?")
 _MOST_FIELDS, _ROWS_FOR_TYPES = 20, 100
 
 
@@ -61,7 +63,7 @@ class LoadReport:
         for entry in entries[:_ROWS_FOR_TYPES]:
             for name, value in entry.document.get("metadata", {}).items():
                 if value is not None and len(self._types) < _MOST_FIELDS:
-                    self._types.setdefault(name, _TYPE_NAMES[type(value)])
+                    self._types.setdefault(name, _type_name(value))
 
     def print_counts(self, collection: str) -> None:
         counts = {
@@ -95,3 +97,7 @@ class LoadReport:
     def _sorted_errors(self) -> list[RowRemark]:
         """The service's refusals arrive a batch later than the reader's."""
         return sorted(self.errors)
+
+
+def _type_name(value: Any) -> str:
+    return "date" if isinstance(value, str) and _DATE.fullmatch(value) else _TYPE_NAMES[type(value)]
