@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.console.driving import Console
@@ -89,14 +90,15 @@ def test_users_text_stays_text(console, collection):
     expect(console.page.locator("main").locator("script, img, b, i")).to_have_count(0)
 
 
-def test_a_slow_reply_never_overwrites_a_newer_one(console, topics):
+@pytest.mark.parametrize("slow", ["/neighbors", "/search"])
+def test_a_slow_reply_never_overwrites_a_newer_one(console, topics, slow):
     held = []
     console.open(topics)
-    console.page.route("**/search", lambda route: held.append(route), times=1)
-    with console.page.expect_request("**/search"):
+    console.page.route(f"**{slow}", lambda route: held.append(route), times=1)
+    with console.page.expect_request(f"**{slow}"):
         console.search(QUERY)
     expect(console.page.locator("#findings")).to_have_attribute("aria-busy", "true")
-    with console.page.expect_event("requestfailed", lambda request: request.url.endswith("/search")):
+    with console.page.expect_event("requestfailed", lambda request: request.url.endswith(slow)):
         console.search(OTHER_QUERY)
     newer = topics.hit_ids(text=OTHER_QUERY, offset=0)
     expect(console.ids).to_have_text(newer)

@@ -57,6 +57,7 @@ export async function findings(route, signal) {
   }
 
   await showList(route.radius ? "ball" : "best");
+  signal.throwIfAborted();
   const notices = h("div.notices", { role: "status" });
   onNewModel(spread.model_version, signal, () => {
     const again = button(".link", "Search again", () => go(currentRoute(), { replace: true }));

@@ -7,34 +7,24 @@ import { passage } from "./passage.js";
 import { href } from "./route.js";
 import { sharedSpans } from "./words.js";
 
+const BRIEF_EXCERPT = 90;
 const MOST_FIELDS = 5;
 const LONGEST_VALUE = 48;
 
-/** Without a `match`, the document is shown by itself. */
-export function hit(collection, doc, match = {}, centre = null) {
-  const { score, distance, terms = [] } = match;
+/** `match` is the document's hit and `centre` has the query's code. Without them it is shown by itself, and briefly. */
+export function hit(collection, doc, match, centre) {
+  const { score, distance, terms = [] } = match ?? {};
   // Codes of different models are never compared.
   const against = centre?.model_version === doc.model_version ? centre.code : doc.code;
+  const apart = distance != null && h("figcaption", {}, `${counted(distance, "bit")} apart`);
+  const scored = score != null && h("data.score", { value: score, title: "Score, from 0 to 1" }, score.toFixed(2));
+  const marking = { spansIn: (text) => sharedSpans(text, terms), around: placeOf(terms[0], doc.text) };
   return h(
     "li.hit",
     {},
-    h(
-      "figure",
-      {},
-      glyph(doc.code, against),
-      distance != null && h("figcaption", {}, `${counted(distance, "bit")} apart`),
-    ),
-    h(
-      "header",
-      {},
-      idOf(doc),
-      score != null && h("data.score", { value: score, title: "Score, from 0 to 1" }, score.toFixed(2)),
-    ),
-    h(
-      "div.body",
-      {},
-      passage(doc.text, { spansIn: (text) => sharedSpans(text, terms), around: placeOf(terms[0], doc.text) }),
-    ),
+    h("figure", {}, glyph(doc.code, against), apart),
+    h("header", {}, idOf(doc), scored),
+    h("div.body", {}, passage(doc.text, match ? marking : { excerptLength: BRIEF_EXCERPT })),
     h("footer", {}, metadataOf(doc), moreLike(collection, doc.id)),
   );
 }

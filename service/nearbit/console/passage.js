@@ -13,17 +13,18 @@ export function passage(whole, { spansIn = () => [], markAs = "mark", excerptLen
   const skipped = around + excerptLength > LONGEST_SHOWN ? around - excerptLength : 0;
   const text = whole.slice(skipped, skipped + LONGEST_SHOWN);
   const spans = spansIn(text);
-  const body = h("p.text", { dir: "auto" });
+  const body = h("p.text", {});
+  const element = h("div.passage", { dir: "auto" }, body);
 
   function show(start, end) {
     const before = skipped + start > 0 ? "… " : "";
     const after = skipped + end < whole.length ? " …" : "";
-    body.replaceChildren(h("span", {}, before, marked(text, spans, start, end, markAs), after));
+    body.replaceChildren(before, ...marked(text, spans, start, end, markAs), after);
   }
 
   const [start, end] = excerpt(text, spans, excerptLength);
   show(start, end);
-  if (end - start === whole.length) return body;
+  if (end - start === whole.length) return element;
 
   const isCut = text.length < whole.length;
   const more = isCut ? `Show ${number(text.length)} of ${number(whole.length)} characters` : "Show all";
@@ -35,7 +36,8 @@ export function passage(whole, { spansIn = () => [], markAs = "mark", excerptLen
     if (!isOpen) toggle.scrollIntoView({ block: "nearest" });
   });
   toggle.ariaExpanded = false;
-  return h("div.passage", {}, body, " ", toggle);
+  element.append(" ", toggle);
+  return element;
 }
 
 function excerpt(text, spans, length) {

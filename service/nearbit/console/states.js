@@ -19,7 +19,8 @@ export function failure(error, retry) {
   if (error.code === "forbidden" && currentKey()) {
     return shown("Your key can only read, so nothing was changed.", withKey("Use the admin key"));
   }
-  return shown(error.message, !error.code?.startsWith("invalid") && button(".link", "Try again", retry));
+  const needsEditing = /^(invalid_|limit_exceeded|body_too_large|settings_conflict)/.test(error.code);
+  return shown(error.message, !needsEditing && button(".link", "Try again", retry));
 }
 
 /** Runs `act` when the form is sent, one at a time, and puts what it returns or throws in the form's `output`. */

@@ -54,7 +54,7 @@ function joined(text, words) {
   const spans = [];
   for (const { start, end } of words) {
     const last = spans.at(-1);
-    if (last && /^[-.,:@']? ?$/.test(text.slice(last.end, start))) last.end = end;
+    if (last && /^[-.,:@']?\s?$/.test(text.slice(last.end, start))) last.end = end;
     else spans.push({ start, end });
   }
   return spans;
