@@ -72,6 +72,13 @@ def test_a_pair_is_the_outer_product_of_vectors_of_any_widths(topics):
     assert features(topics, [pair("d0", [1, 2, 3])], sketch={"size": 64, "method": "spectral"}).shape == (1, 64)
 
 
+def test_work_is_bounded(topics):
+    options = {"sketch": {"size": 65_536}, "kernel": {"degree": 8}}
+    scoring = topics.refusal("score", query={"id": "d1"}, candidates=[{"id": "d2"}] * 1000, **options)
+    for status, _, message in (scoring, topics.refusal("neighbors", id="d1", radius=128, rerank=options)):
+        assert (status, "NEARBIT_MAX_SKETCH_WORK" in message) == (422, True)
+
+
 def test_no_candidates_give_no_scores(topics):
     assert topics.post("score", query={"id": "d0"}, candidates=[])["scores"] == []
 

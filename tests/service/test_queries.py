@@ -91,6 +91,12 @@ def test_a_mistyped_operand_is_an_error(topics):
     assert topics.refusal("search", text=QUERY, filter={"topic": "2"})[:2] == (422, "invalid_filter")
 
 
+def test_a_filter_may_list_many_values_but_not_many_conditions(topics):
+    assert len(topics.hit_ids(text=QUERY, filter={"n": {"$in": [*range(5000)]}})) == 10
+    refusal = topics.refusal("search", text=QUERY, filter={"$or": [{"n": n} for n in range(5000)]})
+    assert "NEARBIT_MAX_FILTER_CONDITIONS" in refusal[2]
+
+
 def test_like_and_unlike(topics):
     both = topics.post("search", like=[{"id": "d0"}, {"id": "d1"}], k=100)
     assert topics_of(both) == {0, 1}

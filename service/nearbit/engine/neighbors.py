@@ -87,7 +87,7 @@ def _histogram(searcher: Searcher, code: Bytes | None, mask: Bools | None) -> li
 
 @refusing_bad_numbers()
 def _estimates(index: Index, vector: Floats, rows: Ints, choice: Sketched, config: Config) -> tuple[Floats, SketchUsed]:
-    features = features_for(choice, vector.shape, True, config)
+    features = features_for(choice, len(rows), vector.shape, True, config)
     return features.score([vector], [index.searcher.vectors(rows).astype(np.float64)]).estimates, described(features)
 
 

@@ -17,7 +17,8 @@ from nearbit.engine.mirror import Mirror
 from nearbit.engine.reading import documents_by_id
 from nearbit.engine.selecting import is_slow, mask_of, parsed_filter, query_of
 from nearbit.errors import InvalidRequest
-from nearbit.requests.queries import Item, SearchRequest, SimilarTermsRequest
+from nearbit.requests.kernels import Item
+from nearbit.requests.queries import SearchRequest, SimilarTermsRequest
 from nearbit.results import Hit, SearchResult, SharedTerm, SimilarTerm, SimilarTerms
 from sketchcore.arrays import Floats, Ints
 from sketchcore.search.explaining import contributions, words_by_term

@@ -9,7 +9,9 @@ import numpy as np
 from nearbit.config import Config
 from nearbit.engine.index import Index
 from nearbit.engine.intake import check_text
-from nearbit.engine.metadata import Filter, parse_filter, values_at
+from nearbit.engine.metadata import Filter, leaves, parse_filter, values_at
+from nearbit.engine.metadata.language import Beyond
+from nearbit.engine.metadata.values import Kind
 from nearbit.errors import InvalidRequest
 from sketchcore.arrays import Bools, Bytes, Floats
 from sketchcore.search.query import Query
@@ -17,21 +19,38 @@ from sketchcore.search.query import Query
 LabelKey: TypeAlias = tuple[bool, str | int | float]  # with whether it is a boolean, since to Python True is 1
 
 # Within all of these, a query takes about a millisecond at most.
-_QUICK_K, _QUICK_CHARACTERS, _QUICK_ROWS, _QUICK_FILTERED_ROWS = 100, 20_000, 2_000_000, 100_000
+_QUICK_K, _QUICK_CHARACTERS, _QUICK_ROWS = 100, 20_000, 2_000_000
+_ROWS_PER_PASS = 50_000  # what a filter's pass over a column costs before it reads a row
 
 
 def is_slow(index: Index, k: int, text: str | None, filter: Filter | None) -> bool:
-    most_rows = _QUICK_ROWS if filter is None else _QUICK_FILTERED_ROWS
-    return k > _QUICK_K or len(text or "") > _QUICK_CHARACTERS or len(index.ids) > most_rows
+    rows = len(index.ids) + (0 if filter is None else _passes(filter) * (len(index.ids) + _ROWS_PER_PASS))
+    return k > _QUICK_K or len(text or "") > _QUICK_CHARACTERS or rows > _QUICK_ROWS
 
 
 def parsed_filter(filter: dict[str, Any] | None, config: Config) -> Filter | None:
-    return parse_filter(filter, max_depth=config.max_depth, max_terms=config.max_filter_terms) if filter else None
+    return _parsed(filter, config, refuse_empty=False) if filter else None
 
 
 def required_filter(filter: dict[str, Any], config: Config) -> Filter:
     """For a delete, where an empty filter or operand is more likely a slip than a wish to match everything."""
-    return parse_filter(filter, max_depth=config.max_depth, max_terms=config.max_filter_terms, refuse_empty=True)
+    return _parsed(filter, config, refuse_empty=True)
+
+
+def _parsed(sent: dict[str, Any], config: Config, refuse_empty: bool) -> Filter:
+    filter = parse_filter(
+        sent, max_depth=config.max_depth, max_terms=config.max_filter_terms, refuse_empty=refuse_empty
+    )
+    config.require("max_filter_conditions", sum(1 for _ in leaves(filter)), "The number of the filter's conditions")
+    return filter
+
+
+def _passes(filter: Filter) -> int:
+    """About how many plain passes over a column the filter costs. A range over text compares strings in Python."""
+    return sum(
+        100 if isinstance(test, Beyond) and test.kind is Kind.TEXT else 1 + len(getattr(test, "operands", ())) // 100
+        for test in leaves(filter)
+    )
 
 
 def mask_of(index: Index, filter: Filter | None, left_out: Iterable[str | None] = ()) -> Bools | None:

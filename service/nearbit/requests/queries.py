@@ -5,8 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from nearbit.requests.base import Choice, DocumentId, Request, example
-from nearbit.requests.kernels import Item as Item
-from nearbit.requests.kernels import Sketched
+from nearbit.requests.kernels import Item, Sketched
 
 DEFAULT_K = 10
 
@@ -54,7 +53,9 @@ class SearchRequest(Choice):
 
     text: str | None = None
     id: DocumentId | None = Field(None, description="The document itself is left out.")
-    like: list[Item] | None = Field(None, min_length=1, fail_fast=True, description="Documents named by id are left out.")
+    like: list[Item] | None = Field(
+        None, min_length=1, fail_fast=True, description="Documents named by id are left out."
+    )
     unlike: list[Item] = Field(default_factory=list, fail_fast=True)
     k: int = Field(DEFAULT_K, ge=1)
     offset: int | None = Field(None, ge=0, description="Give it on every page, the first too, to rank one fixed pool.")

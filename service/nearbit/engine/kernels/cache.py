@@ -52,11 +52,16 @@ def refusing_bad_numbers() -> Iterator[None]:
         raise InvalidRequest(str(error)) from None
 
 
-def features_for(request: Sketched, widths: tuple[int, ...], unit: bool, config: Config) -> FeatureMap:
+def work_per_item(request: Sketched) -> int:
+    return request.sketch.size * request.kernel.degree
+
+
+def features_for(request: Sketched, items: int, widths: tuple[int, ...], unit: bool, config: Config) -> FeatureMap:
     """`unit` says that the vectors have unit length, which allows more accurate features."""
     kernel, sketch = request.kernel.built(), request.sketch
     config.require("max_sketch_size", sketch.size, "The sketch's size")
     config.require("max_vector_width", max(widths), "A vector's length")
+    config.require("max_sketch_work", items * work_per_item(request), "items x size x degree")
     key = kernel, widths, unit, sketch.method, sketch.size, sketch.seed
     features: FeatureMap | None = recall(key, config)
     if features is None:

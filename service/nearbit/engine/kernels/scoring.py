@@ -25,7 +25,8 @@ class _Resolved(NamedTuple):
     model_version: int | None
 
     def features(self, request: Sketched, config: Config) -> FeatureMap:
-        return features_for(request, tuple(factor.shape[1] for factor in self.factors), self.unit, config)
+        widths = tuple(factor.shape[1] for factor in self.factors)
+        return features_for(request, len(self.factors[0]), widths, self.unit, config)
 
 
 async def score(collection: Collection | None, stale: bool, request: ScoreRequest, config: Config) -> Scores:

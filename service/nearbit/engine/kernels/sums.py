@@ -9,7 +9,7 @@ import numpy as np
 from nearbit.config import Config
 from nearbit.engine.collection import Collection
 from nearbit.engine.index import Bookmark, Index
-from nearbit.engine.kernels.cache import described, features_for, recall, refusing_bad_numbers, remember
+from nearbit.engine.kernels.cache import described, features_for, recall, refusing_bad_numbers, remember, work_per_item
 from nearbit.engine.metadata import Columns, Filter
 from nearbit.engine.selecting import LabelKey, labels_at, parsed_filter
 from nearbit.errors import InvalidRequest
@@ -20,7 +20,8 @@ from sketchcore.tensor.sums import KernelSums, compare_means
 
 Result = TypeVar("Result")
 
-_ROWS_PER_STEP = 2000  # writes wait for a step
+_WORK_PER_STEP = 8_000_000  # some 10 ms, since writes wait for a step
+_VECTORS_AT_ONCE = 2000
 _EVERY_DOCUMENT: LabelKey = (True, True)
 
 
@@ -38,13 +39,13 @@ class Tally:
     def nbytes(self) -> int:
         return self.sums.nbytes + self.sums.features.nbytes
 
-    def step(self, index: Index) -> bool:
-        """Take in some of what has changed, and say whether that was all."""
+    def step(self, index: Index, most: int) -> bool:
+        """Take in up to `most` rows of what has changed, and say whether that was all."""
         bookmark = self._bookmark
         index.bookmarks.add(bookmark)
         self.broken = True  # until this ends well
-        changed = dict(bookmark.counted_as.popitem() for _ in range(min(len(bookmark.counted_as), _ROWS_PER_STEP)))
-        new = range(bookmark.rows_counted, min(len(index.ids), bookmark.rows_counted + _ROWS_PER_STEP))
+        changed = dict(bookmark.counted_as.popitem() for _ in range(min(len(bookmark.counted_as), most)))
+        new = range(bookmark.rows_counted, min(len(index.ids), bookmark.rows_counted + most))
         self.count(index, changed, self.sums.remove)
         self.count(index, {row: index.metadata[row] for row in (*changed, *new) if index.visible[row]}, self.sums.add)
         bookmark.rows_counted, self.broken = new.stop, False
@@ -58,8 +59,8 @@ class Tally:
             columns.append([*documents.values()])
             rows = np.compress(columns.matches(self._filter), rows).tolist()
         labelled = [(row, label) for row in rows for label in self._labels(documents[row])]
-        for first in range(0, len(labelled), _ROWS_PER_STEP):
-            some, labels = zip(*labelled[first : first + _ROWS_PER_STEP], strict=True)
+        for first in range(0, len(labelled), _VECTORS_AT_ONCE):
+            some, labels = zip(*labelled[first : first + _VECTORS_AT_ONCE], strict=True)
             vectors = index.searcher.vectors(np.array(some))
             # In float64 a vector's features come out alike in any batch, so removing it leaves nothing behind.
             update(vectors.astype(np.float64), labels, vectors.any(axis=1))
@@ -80,7 +81,7 @@ async def with_tallies(
 
     @refusing_bad_numbers()
     def step(index: Index) -> list[Result]:
-        features = features_for(request, (index.model.settings.bits,), True, config)
+        features = features_for(request, 1, (index.model.settings.bits,), True, config)
         tallies, ready = [], True
         for field, filter in subjects:
             if filter is not None:
@@ -90,7 +91,7 @@ async def with_tallies(
             with tally.lock:
                 if tally.broken:
                     tally = held[key] = Tally(features, field, filter, config)
-                ready &= tally.step(index)
+                ready &= tally.step(index, min(1 + _WORK_PER_STEP // work_per_item(request), _VECTORS_AT_ONCE))
             remember(key, tally, config)
             tallies.append(tally)
         return [work(index, tallies)] if ready else []

@@ -8,7 +8,7 @@ import numpy as np
 
 from nearbit.engine.metadata.column import Column, DictionaryColumn
 from nearbit.engine.metadata.encodings import DICTIONARY, Encoding, encoding_of
-from nearbit.engine.metadata.language import Among, And, Beyond, Exists, Filter, Not, Or, quoted
+from nearbit.engine.metadata.language import Among, And, Beyond, Exists, Filter, Not, Or, leaves, quoted
 from nearbit.engine.metadata.values import Kind, Metadata, path_key, typed, walk
 from nearbit.errors import InvalidFilter
 from sketchcore.arrays import Bools
@@ -65,16 +65,10 @@ class Columns:
 
     def check(self, filter: Filter) -> None:
         """The refusals of `mask`, at a cost that does not depend on the rows."""
-        match filter:
-            case Among() | Beyond():
-                kinds = {kind for kind, _ in self._at(filter.path)}
-                if filter.kind not in {*kinds, Kind.NULL}:
-                    _check_type(filter, kinds - _UNTYPED)
-            case Or() | And():
-                for part in filter.parts:
-                    self.check(part)
-            case Not():
-                self.check(filter.part)
+        for test in leaves(filter):
+            kinds = {kind for kind, _ in self._at(test.path)}
+            if not isinstance(test, Exists) and test.kind not in {*kinds, Kind.NULL}:
+                _check_type(test, kinds - _UNTYPED)
 
     def matches(self, filter: Filter) -> Bools:
         """As `mask`, but an operand of the wrong type matches nothing."""

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -62,6 +63,18 @@ def parse_filter(filter: dict[str, Any], *, max_depth: int, max_terms: int, refu
     each value of `$in` or `$nin`. `refuse_empty` refuses `{}` and `[]` anywhere, since they can match everything.
     """
     return _Parser(max_depth, max_terms, refuse_empty).filter(filter, depth=1)
+
+
+def leaves(filter: Filter) -> Iterator[Exists | Among | Beyond]:
+    """Each takes one pass over a column."""
+    match filter:
+        case And() | Or():
+            for part in filter.parts:
+                yield from leaves(part)
+        case Not():
+            yield from leaves(filter.part)
+        case _:
+            yield filter
 
 
 def quoted(name: str) -> str:
