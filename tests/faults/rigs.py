@@ -15,6 +15,7 @@ from tests.support.workers import agreed_answer, frozen, running_workers
 
 NAME = "ledger"
 KILLS = "worker_killed_in_mid_write", "worker_killed_in_mid_refit"
+SLOW_FAULTS = *KILLS, "log_trimmed"
 
 
 class Rig:

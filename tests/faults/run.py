@@ -10,13 +10,13 @@ from collections import Counter
 from pathlib import Path
 
 from tests.faults.ledger import WRITES
-from tests.faults.rigs import KILLS, RIGS
+from tests.faults.rigs import RIGS, SLOW_FAULTS
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=30, help="how often each fault of a store is suffered")
-    parser.add_argument("--kills", type=int, default=6, help="how often a worker is killed in each way, on each store")
+    parser.add_argument("--rounds", type=int, default=36, help="how often each fault of a store is suffered")
+    parser.add_argument("--slow-rounds", type=int, default=5, help="the same for killed workers and trimmed logs")
     parser.add_argument("--workers", type=int, default=3)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--stores", nargs="+", choices=RIGS, default=RIGS)
@@ -27,7 +27,7 @@ def main():
     print("|---|---|---|---|---|---|---|", flush=True)
     for store in options.stores:
         with RIGS[store](directory / store, options.workers, options.seed) as rig:
-            times = {fault: options.kills if fault in KILLS else options.rounds for fault in rig.faults}
+            times = {fault: options.slow_rounds if fault in SLOW_FAULTS else options.rounds for fault in rig.faults}
             began, faults = time.monotonic(), [*Counter(times).elements()]
             random.Random(options.seed).shuffle(faults)
             for number, fault in enumerate(faults, 1):

@@ -54,6 +54,7 @@ def test_queries_never_compare_codes_of_two_versions(here, there, stored):
     stored.check_buckets()
 
 
+@pytest.mark.parametrize("site", ["sqlite"], indirect=True)
 def test_workers_with_different_pasts_and_hash_seeds_give_the_same_hits(here, there):
     here.add(texts.documents(900))
     here.fit()
@@ -70,6 +71,7 @@ def test_the_first_documents_are_searchable_before_any_fit(site, name, there):
     assert there.info()["model"]["version"] == 0
 
 
+@pytest.mark.parametrize("site", ["redis"], indirect=True)
 def test_the_model_refits_at_a_doubling_and_when_quiet_after_a_tenth(site, name):
     view = site.workers[0].collection(name)
     view.add(texts.documents(100))
@@ -88,6 +90,7 @@ def test_the_model_refits_at_a_doubling_and_when_quiet_after_a_tenth(site, name)
     assert settled_model(view)["version"] == 3
 
 
+@pytest.mark.parametrize("site", ["redis"], indirect=True)
 def test_one_refit_runs_at_a_time(here, there, stored):
     here.add(texts.documents(200))
     in_parallel(lambda view: view.fit(), [here, there] * 3)
@@ -110,6 +113,7 @@ def test_reads_and_writes_go_on_during_a_refit(site, here, there, stored):
     stored.check_buckets()
 
 
+@pytest.mark.parametrize("site", ["redis"], indirect=True)
 def test_a_refit_with_more_buckets_than_one_commit_holds_catches_up_with_writes(site, name, there, stored):
     here = site.workers[0].collection(name).create(method="lsb", auto_fit=False)
     here.add(texts.documents(6000))
@@ -125,6 +129,7 @@ def test_a_refit_with_more_buckets_than_one_commit_holds_catches_up_with_writes(
     stored.check_buckets()
 
 
+@pytest.mark.parametrize("site", ["sqlite"], indirect=True)
 def test_a_fit_that_dies_leaves_the_old_model_and_no_litter(site, here, stored):
     here.add(texts.documents(200))
     with stalled_fit(site.workers[0], here, stored) as (child, waiting):

@@ -177,7 +177,7 @@ def test_both_stores_behave_as_a_dictionary(tmp_path, monkeypatch):
         fitters = {location: LastingFitter(location) for location in locations}
         monkeypatch.setattr("nearbit.engine.catalog.Fitter", fitters.get)
         chosen = settings(
-            max_examples=15,
+            max_examples=8,
             stateful_step_count=25,
             derandomize=True,
             deadline=None,

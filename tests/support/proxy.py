@@ -39,9 +39,10 @@ class LossyProxy:
 
         def passes_reply(chunk):
             with self._counting:
-                lost = self.replies_to_lose > 0 and committing.is_set() and chunk.startswith(_COMMITTED)
+                lost = self.replies_to_lose > 0 and committing.is_set() and chunk.endswith(_COMMITTED)
                 self.replies_to_lose -= lost
-            committing.clear()
+            if not chunk.startswith(b"$") or chunk.endswith(_COMMITTED):  # a new connection's INFO is answered first
+                committing.clear()
             return not lost
 
         with client, suppress(OSError), socket.create_connection(("127.0.0.1", self._redis_port)) as server:
