@@ -78,7 +78,7 @@ PAST_A_LIMIT = [
     ("max_depth", "documents", lambda n: one_document(f'"text": "", "metadata": {nested(n)}')),
     ("max_depth", "documents", lambda n: nested(100_000, "[", "]")),
     ("max_depth", "search", lambda n: '{"text": "a", "filter": ' + nested(n, '{"$not":') + "}"),
-    ("max_depth", "search", lambda n: f'{{"text": "a", "filter": {nested(100_000)}}}'),
+    ("max_depth", "search", lambda n: f'{{"text": "a", "filter": {nested(10_000)}}}'),
     ("max_batch", "documents", lambda n: f'{{"documents": {listed("{}", n)}}}'),
     ("max_batch", "hash", lambda n: json.dumps({"texts": ["a"] * n})),
     ("max_batch", "delete", lambda n: json.dumps({"ids": ["a"] * n})),
@@ -89,6 +89,14 @@ PAST_A_LIMIT = [
     ("max_queries", "search/batch", lambda n: json.dumps({"queries": [{"text": "a"}] * n})),
     ("max_queries", "search", lambda n: json.dumps({"like": [{"text": "a"}] * n})),
     ("max_filter_terms", "search", lambda n: json.dumps({"text": "a", "filter": {"n": {"$in": [*range(n)]}}})),
+    ("max_filter_conditions", "search", lambda n: json.dumps({"id": "d1", "filter": {"$or": [{"n": {"$gt": 1}}] * n}})),
+    (
+        "max_sketch_work",
+        "score",
+        lambda n: json.dumps(
+            {"query": {"id": "d1"}, "candidates": [{"id": "d2"}] * 10_000, "sketch": {"size": 65_536}}
+        ),
+    ),
     ("max_sketch_size", "sketch", lambda n: json.dumps({"items": [{"id": "d1"}], "sketch": {"size": n}})),
     ("max_vector_width", "sketch", lambda n: json.dumps({"items": [{"vector": [1] * n}]})),
     ("max_sketch_values", "sketch", lambda n: json.dumps({"items": [{"id": "d1"}] * 999, "sketch": {"size": 65_536}})),
@@ -97,7 +105,11 @@ PAST_A_LIMIT = [
     ("max_json_objects", "search/batch", lambda n: json.dumps({"queries": [{"id": 1}] * n})),
     ("max_json_keys", "search", lambda n: f"{{{keys(n)}}}"),
     ("max_json_keys", "documents", lambda n: one_document(keys(n))),
-    ("max_answer_bytes", "neighbors/batch", lambda n: json.dumps({"queries": [{"id": "d1", "k": 10_000}] * 1000})),
+    (
+        "max_answer_bytes",
+        "neighbors/batch",
+        lambda n: json.dumps({"queries": [{"id": "d1", "k": DEFAULTS.max_k}] * 1000}),
+    ),
 ]
 
 
@@ -190,6 +202,14 @@ def test_headers_without_end_are_refused(capped):
 def test_what_is_not_http_gets_the_documented_shape(capped):
     with Caller(capped) as caller:
         assert failure(caller.send(b"GET /a b c\r\n\r\n").response())[:2] == (400, "invalid_request")
+
+
+def test_an_offer_to_upgrade_is_ignored_and_the_body_is_read(capped):
+    offer = "Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AAMAAABk\r\n"
+    with Caller(capped) as caller:
+        for _ in range(2):
+            response = caller.begin("/collections/c/search", 11, extra=offer).send(b'{"id":"d1"}').response()
+            assert len(response.json()["hits"]) == 10
 
 
 def assert_overloaded(response, limit):

@@ -3,6 +3,7 @@
 import asyncio
 from http import HTTPStatus
 
+from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from nearbit.api.failures import error_reply
@@ -31,22 +32,47 @@ class GuardedConnection(HttpToolsProtocol):
 
     def data_received(self, data: bytes) -> None:
         self._header_bytes += len(data)  # unless the parser finds their end, or a piece of body
-        super().data_received(data)
+        self._unset_keepalive_if_required()
+        try:
+            while data:
+                data = self._parse(data)
+        except HttpParserError:
+            self._refuse(InvalidHttp("This is not an HTTP/1.1 request. Percent-encode the URL, and do not use TLS."))
         if self._header_bytes > self._settings.max_header_bytes:
             limit = self._settings.describe("max_header_bytes")
             self._refuse(HeadersTooLarge(f"The URL and headers are over the limit of {limit} bytes."))
 
     def on_headers_complete(self) -> None:
         self._header_bytes = 0
-        super().on_headers_complete()
+        if not self.parser.should_upgrade():
+            super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        if not self.parser.should_upgrade():
+            super().on_message_complete()
 
     def on_body(self, body: bytes) -> None:
         self._header_bytes = 0
         self._body_bytes += len(body)
         super().on_body(body)
 
-    def send_400_response(self, msg: str) -> None:
-        self._refuse(InvalidHttp("This is not a valid HTTP/1.1 request. Percent-encode the URL, and do not use TLS."))
+    def _parse(self, data: bytes) -> bytes:
+        """Return what is left to parse.
+
+        Java's client and `curl --http2` offer to upgrade, and the parser then skips the body. So a new one is given the
+        same request without the offer.
+        """
+        try:
+            self.parser.feed_data(data)
+        except HttpParserUpgrade as upgrade:
+            method, version = self.parser.get_method(), self.parser.get_http_version().encode()
+            if method == b"CONNECT":
+                raise HttpParserError from None
+            lines = [b"%s %s HTTP/%s" % (method, self.url, version)]
+            lines += [b"%s: %s" % header for header in self.headers if header[0] != b"upgrade"]
+            self.parser = HttpRequestParser(self)
+            return b"\r\n".join([*lines, b"", data[upgrade.args[0] :]])
+        return b""
 
     def _look(self) -> None:
         """One slow timer for each connection costs less than a deadline for each read and write."""

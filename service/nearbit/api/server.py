@@ -31,6 +31,9 @@ logger = logging.getLogger(__name__)
 _REPORTS_VARIABLE = "_NEARBIT_REPORTS"  # names the directory through which workers share their metrics
 # uvicorn kills a worker that is silent for this long. Its own 5 s is within reach of a busy machine.
 _HUNG_SECONDS = 60
+# uvloop accepts one connection for each listener and turn of the loop. Under overload turns are long, and new clients
+# would queue unseen rather than be refused. Several workers get one each, so that a burst is spread among them.
+_ACCEPTS_PER_TURN = 32
 
 
 class StartupError(Exception):
@@ -66,11 +69,13 @@ def run_server() -> None:
         timeout_graceful_shutdown=config.drain_seconds,
         timeout_worker_healthcheck=_HUNG_SECONDS,
     )
+    listener = options.bind_socket()
+    listener.set_inheritable(False)
     with suppress(KeyboardInterrupt):
         if config.workers == 1:
-            uvicorn.Server(options).run()
+            uvicorn.Server(options).run([listener, *(listener.dup() for _ in range(_ACCEPTS_PER_TURN - 1))])
         else:
-            _Supervisor(options, [options.bind_socket()]).run()
+            _Supervisor(options, [listener]).run()
 
 
 class _Supervisor(Multiprocess):
