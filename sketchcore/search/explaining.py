@@ -17,8 +17,8 @@ def contributions(searcher: Searcher, query: Query, row: int, score: float) -> d
     products = query.weights[ours[order]].astype(np.float64) * document.weights[theirs[order]]
     if products.sum() <= 0:
         return {}
-    _, topical = searcher.cosines(query, np.array([row]))
-    added = products * (score - WORDS_FLOOR * topic_factor(float(topical[0]))) / products.sum()
+    _, topical, covered = searcher.likenesses(query, np.array([row]))
+    added = products * (score - WORDS_FLOOR * topic_factor(float(topical[0]), float(covered[0]))) / products.sum()
     best = np.argsort(-added, kind="stable")
     return dict(zip(searcher.term_hashes(terms[order][best]).tolist(), added[best].tolist(), strict=True))
 

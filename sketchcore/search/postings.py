@@ -6,7 +6,7 @@ from sketchcore.arrays import Bools, Bytes, Floats, Ints, with_room
 from sketchcore.compiled import kernel
 from sketchcore.intrinsics import prefetch
 from sketchcore.search.ranking import borrowed_zeros, rank_key
-from sketchcore.search.rescoring import length_favour
+from sketchcore.search.rescoring import cover_favour, length_favour, topic_factor
 
 # A list is a chain of blocks in one pool, newest first, so appending moves nothing. A block is [the block before,
 # its size, rows...], and blocks grow with their list up to a size at which the header no longer matters.
@@ -14,7 +14,10 @@ _HEADER, _MIN_BLOCK, _MAX_BLOCK = 2, 2, 256
 _NEWEST, _USED, _FREQUENCY = range(3)
 _MAX_POOL = 2**31 - 1
 # An entry holds in a byte the term's weight, with the favour that the score gives to the length of its document.
-_LEVELS_PER_UNIT, _MOST_OVERLAP = 100, 7.0
+_LEVELS_PER_UNIT = 100
+# A row's two sums share 32 bits: its overlap above, and below it the share of the query that it covers.
+_QUERY_LEVELS, _COVER_BITS = 256, 10
+_WHOLE = (1 << _COVER_BITS) - 1
 
 
 class Postings:
@@ -49,13 +52,13 @@ class Postings:
         np.subtract.at(self.frequencies, terms, 1)
 
     def overlaps(self, terms: Ints, weights: Floats, eligible: Bools, budget: int) -> Ints:
-        """Rank keys of the eligible rows that hold the query's most telling terms, by their weight on those terms.
+        """Rank keys of the eligible rows that hold the query's most telling terms, by what those promise.
 
         Lists are read whole, as many as fit in `budget` entries and at least one. Only live rows count toward it, so
         the outcome does not depend on what was deleted.
         """
         order = np.argsort(-weights / self.frequencies[terms], kind="stable")
-        sums = borrowed_zeros(len(eligible))
+        sums = borrowed_zeros(len(eligible)).view(np.uint32)
         return _accumulate(self._lists, self._rows, self._weights, terms, weights, order, eligible, budget, sums)
 
 
@@ -100,14 +103,16 @@ def _accumulate(
     order: Ints,
     eligible: Bools,
     budget: int,
-    sums: Floats,
+    sums: Ints,
 ) -> Ints:
-    touched, count, spent = np.empty(len(eligible) + 1, np.uint32), np.uint64(0), 0
+    touched, count, spent, unread = np.empty(len(eligible) + 1, np.uint32), np.uint64(0), 0, 0.0
     for i in order:
-        term, weight = terms[i], weights[i] / np.float32(_LEVELS_PER_UNIT)
-        if weight <= 0 or (spent and spent + lists[term, _FREQUENCY] > budget):
+        term, level = terms[i], int(weights[i] * _QUERY_LEVELS)
+        if level <= 0 or (spent and spent + lists[term, _FREQUENCY] > budget):
+            unread += max(weights[i], 0) ** 2
             continue
         spent += lists[term, _FREQUENCY]
+        step, cover = np.uint32(level << _COVER_BITS), np.uint32(weights[i] * weights[i] * (_WHOLE - 1))
         block, used = lists[term, _NEWEST], lists[term, _USED]
         while block:
             prefetch(rows, rows[block])
@@ -116,11 +121,19 @@ def _accumulate(
                 row = np.uint32(rows[at])
                 touched[count] = row
                 count += np.uint64(sums[row] == 0)
-                sums[row] += weight * levels[at]
+                sums[row] += step * levels[at] + cover
             block = rows[block]
             used = rows[block + 1]
+
+    # Any row may hold the terms that were not read.
+    favours = np.empty(_WHOLE // 16 + 1, np.float32)
+    for sixteens in range(len(favours)):
+        covered = (16 * sixteens + 8) / _WHOLE + unread
+        favours[sixteens] = cover_favour(covered) * topic_factor(0.0, covered) / topic_factor(0.0, 0.0)
+    favours /= np.float32(_LEVELS_PER_UNIT * _QUERY_LEVELS)
     keys, kept = np.empty(count + np.uint64(1), np.int64), np.uint64(0)
     for row in touched[:count]:
-        keys[kept], sums[row] = rank_key(min(sums[row], _MOST_OVERLAP), row), 0
+        both, sums[row] = sums[row], 0
+        keys[kept] = rank_key((both >> _COVER_BITS) * favours[(both & _WHOLE) >> 4], row)
         kept += np.uint64(eligible[row])
     return keys[:kept]

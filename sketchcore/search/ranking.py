@@ -8,13 +8,13 @@ from sketchcore.arrays import Floats, Ints, with_room
 from sketchcore.compiled import inlined, kernel
 
 _LAST_ROW = 2**32 - 1
-_STEPS = 2**28  # per unit of score; finer than float32
+_STEPS = 2**21  # per unit of score; finer than the six decimals that are reported
 
 
 @inlined
 def rank_key(score: float, row: int) -> np.int64:
-    """Greater for a higher score, and then for a lower row. The score must lie within ±8."""
-    return np.int64(score * _STEPS) << 32 | _LAST_ROW - row
+    """Greater for a higher score, and then for a lower row. The score must lie within ±1,024."""
+    return np.int64(score * _STEPS + 0.5) << 32 | _LAST_ROW - row
 
 
 @inlined

@@ -1,10 +1,14 @@
-"""The score of `search`, from the cosine L of two texts' term weights and the cosine R of their reflected vectors.
+"""The score of `search`. L is the cosine of two texts' term weights, R that of their reflected vectors, and C the share
+of the query's squared weight that lies on terms which the document holds.
 
-    words = G·L / (1 - L + G·L),   G = (the document's terms / the query's) ^ ¼
-    score = (words + 0.1) / 1.1 x (0.25 + 0.75 R³)
+    G     = (the document's terms / the query's) ^ ¼ x (1 + 2 C⁶)
+    words = G·L / (1 - L + G·L)
+    topic = 1 - 0.75 (1 - R³) (1 - C⁶)
+    score = (words + 0.1) / 1.1 x topic
 
 G undoes the cosine's liking for short documents. A product keeps the hit that holds a rare word ahead of those that
-only share its topic, which a sum does not; the 0.1 lets the topic rank the rest. A document's own text scores 1.
+only share its topic, which a sum does not; the 0.1 lets the topic rank the rest. C⁶ is nothing until a document holds
+nearly the whole query, as with keywords or a title, and then its topic no longer matters. Its own text scores 1.
 """
 
 import math
@@ -57,7 +61,7 @@ def _quantise(vectors: Floats) -> tuple[Ints, Floats]:
 
 
 @kernel
-def cosines(
+def likenesses(
     rows: Ints,
     offsets: Ints,
     terms: Ints,
@@ -69,11 +73,12 @@ def cosines(
     query_direction: Ints,
     query_scale: float,
     zeros: Floats,
-) -> tuple[Floats, Floats]:
-    """L and R between a query and each row. Where either has nothing to compare, it takes the other's value."""
+) -> tuple[Floats, Floats, Floats]:
+    """L, R and C between a query and each row. Where L or R has nothing to compare, it takes the other's value."""
     for i in range(len(query_terms)):
         zeros[query_terms[i]] = query_weights[i]
     lexical, topical = np.empty(len(rows), np.float32), np.empty(len(rows), np.float32)
+    covered = np.empty(len(rows), np.float32)
     for i in range(len(rows)):
         if i + 2 * _AHEAD < len(rows):
             prefetch(offsets, rows[i + 2 * _AHEAD])
@@ -83,18 +88,21 @@ def cosines(
             prefetch(directions, soon * len(query_direction))
             prefetch(directions, soon * len(query_direction) + 64)
         row = rows[i]
-        shared = 0.0
+        shared = held = 0.0
         for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-            shared += weights[at] * zeros[np.uint32(terms[at])]
+            asked = zeros[np.uint32(terms[at])]
+            shared += weights[at] * asked
+            held += asked * abs(asked)  # an unwanted term counts against
         agreement = np.int32(0)
         for j in range(len(query_direction)):
             agreement = np.int32(agreement + np.int32(directions[row, j]) * np.int32(query_direction[j]))
         scale = scales[row] * query_scale
         topical[i] = agreement * scale if scale else shared
         lexical[i] = shared if len(query_terms) else topical[i]
+        covered[i] = held
     for term in query_terms:
         zeros[term] = 0
-    return lexical, topical
+    return lexical, topical, covered
 
 
 @inlined
@@ -108,18 +116,27 @@ def length_favour(terms: float) -> float:
 
 
 @inlined
-def topic_factor(topical: float) -> float:
-    return (TOPIC_FLOOR + (1 - TOPIC_FLOOR) * _clamped(topical) ** 3) / (1 + WORDS_FLOOR)
+def cover_favour(covered: float) -> float:
+    return 1 + 2 * _clamped(covered) ** 6
+
+
+@inlined
+def topic_factor(topical: float, covered: float) -> float:
+    doubt = (1 - _clamped(topical) ** 3) * (1 - _clamped(covered) ** 6)
+    return (1 - (1 - TOPIC_FLOOR) * doubt) / (1 + WORDS_FLOOR)
 
 
 @kernel
-def rank_keys(rows: Ints, lexical: Floats, topical: Floats, offsets: Ints, query_length: float) -> Ints:
+def rank_keys(
+    rows: Ints, lexical: Floats, topical: Floats, covered: Floats, offsets: Ints, query_length: float
+) -> Ints:
     keys = np.empty(len(rows), np.int64)
     for i in range(len(rows)):
         shared, row = _clamped(lexical[i]), rows[i]
         favoured = shared * length_favour((offsets[row + 1] - offsets[row]) / query_length if query_length else 1.0)
+        favoured *= cover_favour(covered[i])
         words = favoured / (1 - shared + favoured)
-        score = (words + WORDS_FLOOR) * topic_factor(topical[i]) + _OPPOSITION * min(topical[i], 0.0)
+        score = (words + WORDS_FLOOR) * topic_factor(topical[i], covered[i]) + _OPPOSITION * min(topical[i], 0.0)
         keys[i] = rank_key(score, row)
     return keys
 
@@ -132,7 +149,9 @@ def rough_keys(overlaps: Ints, distances: Ints, bits: int, query_length: float) 
 @cache
 def _topic_by_distance(bits: int) -> Floats:
     # The share of bits that differ is about the angle between the vectors, over π.
-    return np.array([topic_factor(math.cos(math.pi * distance / bits)) for distance in range(bits + 1)], np.float32)
+    return np.array(
+        [topic_factor(math.cos(math.pi * distance / bits), 0.0) for distance in range(bits + 1)], np.float32
+    )
 
 
 @kernel

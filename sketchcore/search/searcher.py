@@ -14,7 +14,7 @@ from sketchcore.search.hamming import HammingIndex
 from sketchcore.search.postings import Postings
 from sketchcore.search.query import Query
 from sketchcore.search.ranking import best_keys, borrowed_zeros, split_keys
-from sketchcore.search.rescoring import Directions, cosines, rank_keys, rough_keys
+from sketchcore.search.rescoring import Directions, likenesses, rank_keys, rough_keys
 from sketchcore.text.bags import Bags
 
 # Codes find the topic and postings the rare word. In a larger collection more documents crowd in between the query and
@@ -129,11 +129,13 @@ class Searcher:
         code = self.hamming.codes([row])[0]
         return Query(self._terms[first:last], self._weights[first:last], float(last - first), code, direction)
 
-    def cosines(self, query: Query, rows: Ints) -> tuple[Floats, Floats]:
-        """The query's cosine with each row, by term weights and by reflected vectors."""
+    def likenesses(self, query: Query, rows: Ints) -> tuple[Floats, Floats, Floats]:
+        """For each row: its cosine with the query by term weights and by reflected vectors, and how much it covers."""
         documents = self._offsets, self._terms, self._weights, *self._directions
         direction = query.direction.rows[0], float(query.direction.scales[0])
-        return cosines(rows, *documents, query.terms, query.weights, *direction, borrowed_zeros(len(self.frequencies)))
+        return likenesses(
+            rows, *documents, query.terms, query.weights, *direction, borrowed_zeros(len(self.frequencies))
+        )
 
     def search(
         self, query: Query, k: int, mask: Bools | None = None, *, exact: bool = False, depth: int = 0
@@ -143,7 +145,7 @@ class Searcher:
         Candidates are chosen for `max(k, depth)` hits, so calls with one `depth` rank one pool.
         """
         rows = np.zeros(0, np.int64) if query.is_void else self._candidates(query, max(k, depth), mask, exact)
-        keys = rank_keys(rows, *self.cosines(query, rows), self._offsets, query.length)
+        keys = rank_keys(rows, *self.likenesses(query, rows), self._offsets, query.length)
         return split_keys(np.sort(best_keys(keys, k))[::-1].copy())
 
     def rows_with_terms(self, query: Query, count: int, eligible: Bools) -> Ints:

@@ -14,7 +14,7 @@ def vote_weights(searcher: Searcher, query: Query, voters: Ints) -> Floats:
     """Kernel ridge regression of the query on its neighbours, so that ten near-copies do not count ten times."""
 
     def similarities(to: Query) -> Floats:
-        lexical, topical = np.clip(searcher.cosines(to, voters), 0, 1, dtype=np.float64)
+        lexical, topical, _ = np.clip(searcher.likenesses(to, voters), 0, 1, dtype=np.float64)
         blended: Floats = _LEXICAL_SHARE * lexical + (1 - _LEXICAL_SHARE) * topical**3
         return blended
 

@@ -39,8 +39,9 @@ def plain_scores(model, text):
     offsets, terms, weights, _ = model.weigh([*TEXTS, text])
     x, vectors = scipy.sparse.csr_array((weights, terms, offsets)), model.vectors([*TEXTS, text])
     lexical, topical = (x @ x[[-1]].T).toarray().ravel(), (vectors @ vectors[-1]).clip(0)
-    favoured = lexical * (np.diff(offsets) / np.diff(offsets)[-1]) ** 0.25
-    return ((favoured / (1 - lexical + favoured) + 0.1) / 1.1 * (0.25 + 0.75 * topical**3))[:-1]
+    whole = (x.sign() @ x[[-1]].power(2).T).toarray().ravel() ** 6
+    favoured = lexical * (np.diff(offsets) / np.diff(offsets)[-1]) ** 0.25 * (1 + 2 * whole)
+    return ((favoured / (1 - lexical + favoured) + 0.1) / 1.1 * (1 - 0.75 * (1 - topical**3) * (1 - whole)))[:-1]
 
 
 @pytest.mark.parametrize("text", ASKED[-4:])
@@ -111,11 +112,11 @@ def test_postings_spend_their_budget_on_the_rarest_terms(budget):
     assert (postings.frequencies[:12] == frequencies).all()
 
     read = max(1, np.count_nonzero(frequencies.cumsum() <= budget))
-    expected = 0.25 * matrix[:, :read].sum(axis=1) * np.count_nonzero(matrix, axis=1) ** 0.25 * eligible
-    terms, weights = np.arange(12, dtype=np.int32)[::-1].copy(), np.full(12, 0.25, np.float32)
+    expected = matrix[:, :read].sum(axis=1) * np.count_nonzero(matrix, axis=1) ** 0.25 * eligible / 8
+    terms, weights = np.arange(12, dtype=np.int32)[::-1].copy(), np.full(12, 1 / 8, np.float32)
     sums, rows = split_keys(postings.overlaps(terms, weights, eligible, budget))
     assert sorted(rows) == np.flatnonzero(expected).tolist()
-    np.testing.assert_allclose(sums, expected[rows], atol=0.0026 * read)
+    np.testing.assert_allclose(sums, expected[rows], atol=0.0014 * read, rtol=0.001)
 
 
 def test_a_blend_leans_toward_what_is_liked(searcher):
@@ -143,8 +144,15 @@ def test_contributions_and_topic_add_up_to_the_score(model, searcher):
     scores, rows = searcher.search(query, 1)
     added, words = contributions(searcher, query, rows[0], scores[0]), words_by_term(model.vocabulary, TEXTS[rows[0]])
     assert {words[term][0] for term in added} == {texts.word(0), "new0"} & set(TEXTS[rows[0]].split())
-    topical = max(searcher.cosines(query, rows)[1][0], 0)
-    assert sum(added.values()) + 0.1 / 1.1 * (0.25 + 0.75 * topical**3) == pytest.approx(scores[0])
+    _, topical, covered = np.clip(searcher.likenesses(query, rows), 0, 1).ravel()
+    topic = 1 - 0.75 * (1 - topical**3) * (1 - covered**6)
+    assert sum(added.values()) + 0.1 / 1.1 * topic == pytest.approx(scores[0])
+
+
+def test_a_long_text_that_holds_every_keyword_comes_first_whatever_its_topic(model):
+    keywords = " ".join(texts.topic_words(0)[:6])
+    searcher = searcher_of(model, [*TEXTS, f"{keywords} {' '.join(texts.topic_words(1) + texts.topic_words(2))}"])
+    assert searcher.search(searcher.text_query(keywords), 1)[1].tolist() == [len(TEXTS)]
 
 
 def test_copies_share_one_vote(model):
