@@ -1,5 +1,6 @@
-"""Array types, and the one way in which arrays grow."""
+"""Array types, the one way in which arrays grow, and scratch space."""
 
+import threading
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -31,3 +32,16 @@ def appended(array: Array, filled: int, rows: NDArray[Any]) -> Array:
     array = with_room(array, filled + len(rows))
     array[filled : filled + len(rows)] = rows
     return array
+
+
+class _Scratch(threading.local):
+    zeros: Floats = np.zeros(0, np.float32)
+
+
+_scratch = _Scratch()
+
+
+def borrowed_zeros(length: int) -> Floats:
+    """This thread's array of zeros, which a kernel must leave as it found it. A new one would cost O(length)."""
+    _scratch.zeros = with_room(_scratch.zeros, length)
+    return _scratch.zeros

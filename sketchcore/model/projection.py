@@ -6,9 +6,11 @@ import numpy as np
 
 from sketchcore.arrays import Floats, Hashes, Ints
 from sketchcore.compiled import inlined, kernel
+from sketchcore.intrinsics import prefetch
 from sketchcore.model.index_vectors import add_index_vector
 
 _INT16_MAX = np.float32(32767)
+_AHEAD, _PER_LINE = 12, 32  # terms to prefetch ahead; entries in a cache line
 
 
 class Features(NamedTuple):
@@ -61,15 +63,18 @@ def sum_features(
     new_term_length: np.float32,
 ) -> Floats:
     """Each bag's weighted sum of feature vectors, at unit length. A new term stands in with its index vector."""
-    vectors = np.zeros((len(offsets) - 1, rows.shape[1]), np.float32)
+    width, last = rows.shape[1], offsets[-1] - 1
+    vectors = np.zeros((len(offsets) - 1, width), np.float32)
     for text in range(len(vectors)):
         total = vectors[text]
         for at in range(offsets[text], offsets[text + 1]):
-            term = terms[at]
+            term, soon = terms[at], np.int64(terms[min(at + _AHEAD, last)]) * width
+            for line in range(0, min(width, 4 * _PER_LINE), _PER_LINE):
+                prefetch(rows, soon + line)
             if term < len(rows):
-                weight, row = weights[at] * scales[term], rows[term]
-                for i in range(len(total)):
-                    total[i] += weight * np.float32(row[i])
+                weight = weights[at] * scales[term]
+                for i in range(width):
+                    total[i] += weight * np.float32(rows[term, i])
             else:
                 key = new_terms[term - len(rows)] ^ index_key
                 add_index_vector(total, key, seed_entries, weights[at] * new_term_length)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from sketchcore.arrays import Bools, Bytes, Floats, Ints, with_room
+from sketchcore.arrays import Bools, Bytes, Floats, Ints, borrowed_zeros, with_room
 from sketchcore.compiled import kernel
 from sketchcore.intrinsics import prefetch
-from sketchcore.search.ranking import borrowed_zeros, rank_key
+from sketchcore.search.ranking import rank_key
 from sketchcore.search.rescoring import cover_favour, length_favour, topic_factor
 
 # A list is a chain of blocks in one pool, newest first, so appending moves nothing. A block is [the block before,

@@ -1,10 +1,8 @@
 """The best of many scored rows. A score and its row share one integer, so ties fall alike on every machine."""
 
-import threading
-
 import numpy as np
 
-from sketchcore.arrays import Floats, Ints, with_room
+from sketchcore.arrays import Floats, Ints
 from sketchcore.compiled import inlined, kernel
 
 _LAST_ROW = 2**32 - 1
@@ -42,16 +40,3 @@ def best_keys(keys: Ints, count: int) -> Ints:
         return keys
     keys.partition(len(keys) - count)
     return keys[len(keys) - count :]
-
-
-class _Scratch(threading.local):
-    zeros: Floats = np.zeros(0, np.float32)
-
-
-_scratch = _Scratch()
-
-
-def borrowed_zeros(length: int) -> Floats:
-    """This thread's array of zeros, which a kernel must leave as it found it. A new one would cost O(length)."""
-    _scratch.zeros = with_room(_scratch.zeros, length)
-    return _scratch.zeros

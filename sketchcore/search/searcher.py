@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sketchcore.arrays import Bools, Bytes, Floats, Hashes, Ints, appended
+from sketchcore.arrays import Bools, Bytes, Floats, Hashes, Ints, appended, borrowed_zeros
 from sketchcore.compiled import kernel
 from sketchcore.hash_table import HashTable
 from sketchcore.model.model import Model
 from sketchcore.search.hamming import HammingIndex
 from sketchcore.search.postings import Postings
 from sketchcore.search.query import Query
-from sketchcore.search.ranking import best_keys, borrowed_zeros, split_keys
+from sketchcore.search.ranking import best_keys, split_keys
 from sketchcore.search.rescoring import Directions, likenesses, rank_keys, rough_keys
 from sketchcore.text.bags import Bags
 

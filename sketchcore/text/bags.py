@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sketchcore.arrays import Floats, Hashes, Ints
+from sketchcore.arrays import Floats, Hashes, Ints, borrowed_zeros
 from sketchcore.compiled import kernel
 
 
@@ -24,30 +24,23 @@ class Bags(NamedTuple):
         return Bags(*_take(self.offsets, self.terms, self.values, texts), self.new_terms)
 
 
-@kernel
-def count_terms(token_offsets: Ints, token_terms: Ints) -> tuple[Ints, Ints, Floats]:
+def count_terms(token_offsets: Ints, token_terms: Ints, new_terms: Hashes, known: int) -> Bags:
     """Turn each text's sequence of terms into its distinct terms and their counts."""
-    texts = len(token_offsets) - 1
-    offsets = np.zeros(texts + 1, np.int64)
+    return Bags(*_count(token_offsets, token_terms, borrowed_zeros(known + len(new_terms))), new_terms)
+
+
+@kernel
+def _count(token_offsets: Ints, token_terms: Ints, seen: Floats) -> tuple[Ints, Ints, Floats]:
+    offsets, filled = np.zeros(len(token_offsets), np.int64), np.uint64(0)
     terms, counts = np.empty(len(token_terms), np.int32), np.empty(len(token_terms), np.float32)
-    longest = 0
-    for text in range(texts):
-        longest = max(longest, token_offsets[text + 1] - token_offsets[text])
-    # Slots point into the output. One that points before this text's first term is free, so none is ever cleared.
-    slots, filled = np.full(8 * longest + 8, -1, np.int64), 0
-    for text in range(texts):
-        size = 8
-        while size < 4 * (token_offsets[text + 1] - token_offsets[text]):
-            size *= 2
-        first, mask = filled, np.uint64(size - 1)
-        for term in token_terms[token_offsets[text] : token_offsets[text + 1]]:
-            slot = np.uint64(term) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32) & mask
-            while slots[slot] >= first and terms[np.uint64(slots[slot])] != term:
-                slot = (slot + np.uint64(1)) & mask
-            if slots[slot] < first:
-                slots[slot], terms[filled], counts[filled] = filled, term, 0
-                filled += 1
-            counts[np.uint64(slots[slot])] += 1
+    for text in range(len(offsets) - 1):
+        for token in range(np.uint64(token_offsets[text]), np.uint64(token_offsets[text + 1])):
+            term = terms[filled] = np.uint32(token_terms[token])
+            filled += np.uint64(seen[term] == 0)  # not a branch: whether a word is new cannot be predicted
+            seen[term] += 1
+        for at in range(np.uint64(offsets[text]), filled):
+            term = np.uint32(terms[at])
+            counts[at], seen[term] = seen[term], 0
         offsets[text + 1] = filled
     return offsets, terms[:filled], counts[:filled]
 

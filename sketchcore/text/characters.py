@@ -38,8 +38,9 @@ def normalised(text: str) -> str:
     text = _INVISIBLE.sub("", text)
     if len(text) > _LONG_TEXT:
         text = _MARK_RUN.sub(r"\g<0> ", text)
-    folded = unicodedata.normalize("NFKC", text).casefold().replace("i\u0307", "i")
-    return unicodedata.normalize("NFKC", folded)
+    text = unicodedata.normalize("NFKC", text)
+    folded = text.casefold().replace("i\u0307", "i")
+    return text if folded == text else unicodedata.normalize("NFKC", folded)
 
 
 @cache

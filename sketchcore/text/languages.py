@@ -16,8 +16,6 @@ _SAME_WORDS = {"porter": "english", "dutch_porter": "dutch"}
 
 
 def stems(words: list[bytes], language: str) -> list[bytes]:
-    if language == NO_LANGUAGE:
-        return words
     # A stemmer must not be shared between threads, and with no cache of its own it is cheap to make.
     stemmed: list[bytes] = Stemmer.Stemmer(language, 0).stemWords(words)
     return stemmed

@@ -4,7 +4,7 @@ A token is a run of letters, digits, underscores and combining marks. In a scrip
 (with its marks) and each pair of neighbours. A text without a letter or digit has no tokens.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -39,14 +39,20 @@ def tokenise(texts: Sequence[str]) -> Tokens:
     >>> [word.decode() for word in tokens.spellings(np.arange(8))]
     ['the', 'printer_2', 'jams', '打', '印', '打印', '机', '印机']
     """
-    encoded = [text.encode() if text.isascii() else normalised(text).encode(errors="replace") for text in texts]
-    utf8, bounds = _joined(encoded)
+    parts: Sequence[Sized] = texts
+    if all(map(str.isascii, texts)):
+        joined = "".join(texts).encode()
+    else:
+        parts = [text.encode() if text.isascii() else normalised(text).encode(errors="replace") for text in texts]
+        joined = b"".join(parts)
+    utf8 = np.frombuffer(joined, np.uint8)
+    bounds = np.fromiter(accumulate(map(len, parts), initial=0), np.int64, len(parts) + 1)
     return Tokens(*_scan(utf8, bounds, character_roles()), utf8)
 
 
 def hash_words(words: Sequence[bytes]) -> Hashes:
     """The hashes that `tokenise` gives to these normalised words."""
-    return _hash_spans(*_joined(words))
+    return _hash_spaced(np.frombuffer(b" ".join(words), np.uint8), len(words))
 
 
 def in_chunks(texts: Iterable[str]) -> Iterator[list[str]]:
@@ -61,11 +67,6 @@ def in_chunks(texts: Iterable[str]) -> Iterator[list[str]]:
             chunk, characters = [], 0
     if chunk:
         yield chunk
-
-
-def _joined(parts: Sequence[bytes]) -> tuple[Bytes, Ints]:
-    bounds = np.fromiter(accumulate(map(len, parts), initial=0), np.int64, len(parts) + 1)
-    return np.frombuffer(b"".join(parts), np.uint8), bounds
 
 
 @inlined
@@ -161,10 +162,13 @@ def _only_underscores(utf8: Bytes, spans: Ints, first: int, last: np.int64) -> b
 
 
 @kernel
-def _hash_spans(utf8: Bytes, bounds: Ints) -> Hashes:
-    hashes = np.empty(len(bounds) - 1, np.uint64)
-    for word in range(len(hashes)):
-        hashes[word] = _extend_hash(np.uint64(0), utf8, np.uint64(bounds[word]), np.uint64(bounds[word + 1]))
+def _hash_spaced(utf8: Bytes, count: int) -> Hashes:
+    hashes, start = np.empty(count, np.uint64), 0
+    for word in range(count):
+        end = start
+        while end < len(utf8) and utf8[end] != _SPACE:
+            end += 1
+        hashes[word], start = _extend_hash(np.uint64(0), utf8, np.uint64(start), np.uint64(end)), end + 1
     return hashes
 
 

@@ -8,7 +8,7 @@ from sketchcore.arrays import Bytes, Hashes, Ints, with_room
 from sketchcore.compiled import kernel
 from sketchcore.hash_table import HashTable
 from sketchcore.text.bags import Bags, count_terms
-from sketchcore.text.languages import stems
+from sketchcore.text.languages import NO_LANGUAGE, stems
 from sketchcore.text.tokens import Tokens, hash_words, tokenise
 
 
@@ -38,8 +38,7 @@ class Vocabulary:
 
     def count(self, texts: Sequence[str]) -> Bags:
         tokens = tokenise(texts)
-        terms, new_terms = self.terms_of(tokens)
-        return Bags(*count_terms(tokens.offsets, terms), new_terms)
+        return count_terms(tokens.offsets, *self.terms_of(tokens), len(self))
 
     def terms_of(self, tokens: Tokens) -> tuple[Ints, Hashes]:
         """Each token's term, numbered as in `Bags`, and the hashes of the new ones."""
@@ -47,8 +46,8 @@ class Vocabulary:
         unknown = _words_to_terms(terms, self.word_terms)
         if not len(unknown):
             return terms, tokens.hashes[:0].copy()
-        words, spellings = _meet(HashTable(), tokens, unknown)
-        hashes = hash_words(stems(spellings, self.stemmer))
+        words, occurrences = _meet(HashTable(), tokens, unknown)
+        hashes = _stem_hashes(tokens, occurrences, self.stemmer)
         word_terms, new_terms = self.terms.find(hashes), HashTable()
         is_new = word_terms < 0
         word_terms[is_new] = len(self) + new_terms.intern(hashes[is_new])
@@ -77,13 +76,15 @@ class Lexicon:
         tokens = tokenise(texts)
         words, known = self._words.find(tokens.hashes), len(self._words)
         unknown = np.flatnonzero(words < 0)
-        words[unknown], spellings = _meet(self._words, tokens, unknown)
-        self._spellings += spellings
+        words[unknown], occurrences = _meet(self._words, tokens, unknown)
+        self._spellings += tokens.spellings(occurrences)
         self._word_terms = with_room(self._word_terms, len(self._words))
-        self._word_terms[known : len(self._words)] = self._terms.intern(hash_words(stems(spellings, self._stemmer)))
+        self._word_terms[known : len(self._words)] = self._terms.intern(
+            _stem_hashes(tokens, occurrences, self._stemmer)
+        )
         self._word_counts = with_room(self._word_counts, len(self._words))
         np.add.at(self._word_counts, words, 1)
-        return Bags(*count_terms(tokens.offsets, self._word_terms[words]), self._terms.keys[:0])
+        return count_terms(tokens.offsets, self._word_terms[words], self._terms.keys[:0], len(self))
 
     def vocabulary(self, terms: Ints) -> Vocabulary:
         """The vocabulary whose term `i` is this lexicon's `terms[i]`."""
@@ -98,13 +99,31 @@ class Lexicon:
         return Vocabulary(self._stemmer, self._terms.keys[terms], self._words.keys[words], word_terms[words], spellings)
 
 
-def _meet(words: HashTable, tokens: Tokens, unknown: Ints) -> tuple[Ints, list[bytes]]:
-    """Add the tokens at `unknown` to a table that lacks them. Returns their numbers, and each new word's spelling."""
+def _meet(words: HashTable, tokens: Tokens, unknown: Ints) -> tuple[Ints, Ints]:
+    """Add the tokens at `unknown` to a table that lacks them. Returns their numbers, and a token for each new word."""
     known = len(words)
     numbers = words.intern(tokens.hashes[unknown])
     an_occurrence = np.empty(len(words) - known, np.int64)
     an_occurrence[numbers - known] = unknown
-    return numbers, tokens.spellings(an_occurrence)
+    return numbers, an_occurrence
+
+
+def _stem_hashes(tokens: Tokens, positions: Ints, stemmer: str) -> Hashes:
+    hashes = tokens.hashes[positions]
+    if stemmer != NO_LANGUAGE:
+        some = _alphabetic(tokens.utf8, tokens.spans, positions)
+        hashes[some] = hash_words(stems(tokens.spellings(positions[some]), stemmer))
+    return hashes
+
+
+@kernel
+def _alphabetic(utf8: Bytes, spans: Ints, positions: Ints) -> Ints:
+    """Which tokens start below U+3000. No stemmer knows a later script, and Chinese is full of new pairs."""
+    some, count = np.empty(len(positions), np.int64), 0
+    for i in range(len(positions)):
+        some[count] = i
+        count += utf8[spans[positions[i], 0]] < 0xE3
+    return some[:count]
 
 
 @kernel

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sketchcore.hash_table import HashTable
 from sketchcore.text.characters import LETTER, MARK, UNSPACED, character_roles, normalised
 from sketchcore.text.corpus import read_corpus
-from sketchcore.text.languages import LANGUAGES, common_words, stems
+from sketchcore.text.languages import LANGUAGES, common_words
 from sketchcore.text.tokens import hash_words, in_chunks, tokenise
 from sketchcore.text.weights import PRIOR_DOCUMENTS, weighted
 from tests.support import texts
@@ -145,4 +145,5 @@ def test_every_language_weighs_its_common_words_down(language):
 
 
 def test_stemming_follows_the_language():
-    assert [stems([b"katzen"], language) for language in ("german", "none")] == [[b"katz"], [b"katzen"]]
+    counts = [read_corpus([], "none", stemmer).vocabulary.count(["Katze Katzen"]) for stemmer in ("german", "none")]
+    assert [each.values.tolist() for each in counts] == [[2], [1, 1]]
