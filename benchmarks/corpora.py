@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import random
 from pathlib import Path
 
 
@@ -20,3 +21,20 @@ def read(name, split=None):
 
 def texts(rows):
     return [row["text"] for row in rows]
+
+
+def stored_and_asked(name, asked=1000):
+    """Shuffled texts to store, and others to ask with. A number for a name means that many of `dictionaries`.
+
+    Past its 243,895, each further text is the first half of one entry and the second half of another.
+    """
+    found, chance = texts(read("dictionaries" if name.isdecimal() else name)), random.Random(1)
+    chance.shuffle(found)
+    queries, stored = found[:asked], found[asked:]
+    if name.isdecimal():
+        entries = [text.split() for text in stored]
+        while len(stored) < int(name):
+            first, second = chance.choice(entries), chance.choice(entries)
+            stored.append(" ".join(first[: len(first) // 2] + second[len(second) // 2 :]))
+        del stored[int(name) :]
+    return stored, queries

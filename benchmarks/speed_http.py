@@ -1,0 +1,70 @@
+"""Ingest, search, single writes and memory over HTTP, beside OpenSearch. Each server has the machine to itself."""
+
+import argparse
+import time
+from functools import partial
+from pathlib import Path
+
+from benchmarks import corpora
+from benchmarks.rivals import Nearbit, OpenSearch
+from benchmarks.wrk import drive
+
+CORPORA = ("1000", "20ng", "thucnews_titles", "dictionaries", "1000000")
+_JIT_ROUNDS = 4
+
+
+def ingest_rate(rival, name, texts):
+    """The best of one, two and four senders, after a load to warm up. Only the last of these stays."""
+    bodies, rates = rival.bulk_bodies(texts), []
+    for senders in (2, 1, 4, 2) if len(texts) < 500_000 else (2,):
+        rival.reset(chinese=name == "thucnews_titles")
+        started = time.perf_counter()
+        rival.bulk(bodies, senders)
+        rates.append(len(texts) / (time.perf_counter() - started))
+    return max(rates)
+
+
+def best_load(url, bodies, rounds):
+    loads = [drive(url, bodies) for _ in range(rounds)]
+    assert not any(load.failed for load in loads), loads
+    return max(loads)
+
+
+def measure(rival, name):
+    texts, queries = corpora.stored_and_asked(name)
+    figures = {"Ingest, documents/s": ingest_rate(rival, name, texts)}
+    rival.settle()
+    search = best_load(*rival.searches(queries), 2 if isinstance(rival, Nearbit) else 2 * _JIT_ROUNDS)
+    figures |= {"Searches/s": search.rate, "Median ms": search.median_ms}
+    figures["Memory, MB"] = rival.memory_mb()
+    if isinstance(rival, Nearbit):
+        codes = rival.collection.post("hash", texts=queries)["codes"]
+        figures["Neighbours/s"] = best_load(f"{rival.url}/neighbors", [{"code": code} for code in codes], 2).rate
+        figures["/healthz/s"] = best_load(f"{rival.service.url}/healthz", None, 2).rate
+    fresh = [f"{queries[number % len(queries)]} {number}" for number in range(120_000)]
+    figures["Writes/s"] = max(best_load(*rival.writes(fresh[part::3]), 1).rate for part in range(3))
+    return figures
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", nargs="*", default=CORPORA, help="names, or a number of dictionary entries")
+    parser.add_argument("--opensearch", type=Path, help="the folder that holds bin/opensearch")
+    parser.add_argument("--only", default="", help="run only the servers whose names hold this")
+    arguments = parser.parse_args()
+    rivals = {
+        f"nearbit, {store}, {workers} worker{'s' * (workers > 1)}": partial(Nearbit.running, store, workers)
+        for store, workers in (("redis", 1), ("redis", 2), ("sqlite", 2))
+    }
+    if arguments.opensearch:
+        rivals["OpenSearch"] = partial(OpenSearch.running, arguments.opensearch)
+    for name in arguments.corpora:
+        for label in (label for label in rivals if arguments.only in label):
+            with rivals[label]() as rival:
+                figures = measure(rival, name)
+            cells = (f"{what} {value:,.{2 if value < 100 else 0}f}" for what, value in figures.items())
+            print(f"| {name} | {label} |", " | ".join(cells), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
