@@ -1,12 +1,14 @@
 """Start and stop real redis-server and nearbit processes on loopback."""
 
 import os
+import random
 import shutil
 import socket
 import subprocess
 import sys
 import time
 from contextlib import suppress
+from itertools import cycle
 
 import httpx
 import redis
@@ -14,9 +16,14 @@ import redis
 STARTUP_SECONDS = 180  # the first start compiles kernels
 
 
+# Below the range from which the system gives ports to outgoing connections, so none can take one in the meantime.
+_ports = cycle(random.Random(os.getpid()).sample(range(10_000, 22_000), 2000))
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port := next(_ports))):
+            return port
 
 
 def wait_until(condition, seconds=60):
