@@ -52,7 +52,7 @@ def evaluate(
     if plot and plot.suffix.lower() not in _PICTURES:
         raise typer.BadParameter(f"The name ends in one of {', '.join(_PICTURES)}.", param_hint="--plot")
     if plot and not find_spec("matplotlib"):
-        raise typer.BadParameter("Drawing needs matplotlib: pip install 'nearbit[plot]'.", param_hint="--plot")
+        raise typer.BadParameter("Drawing needs matplotlib: pip install matplotlib.", param_hint="--plot")
 
     notes = Notes()
     reading = options.read_options(text_field, delimiter, no_quotes, format=format, encoding=encoding)
