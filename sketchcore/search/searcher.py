@@ -19,7 +19,7 @@ from sketchcore.text.bags import Bags
 
 # Codes find the topic and postings the rare word. In a larger collection more documents crowd in between the query and
 # its best hits, so both sources are searched in proportion to the square root of its size (benchmarks/quality.py).
-_BY_CODE_PER_ROOT, _BY_TERM_PER_ROOT, _LEAST_ROOT = 0.75, 0.4, 150
+_SHORTLIST_PER_ROOT, _LEAST_ROOT = 0.4, 150
 # For each candidate by term: the postings read, and the rows whose codes are consulted.
 _POSTINGS_PER_ROW, _GUESSES_PER_ROW = 170, 10
 
@@ -160,15 +160,12 @@ class Searcher:
     def _candidates(self, query: Query, k: int, mask: Bools | None, exact: bool) -> Ints:
         eligible = self.live if mask is None else self.live & mask
         count = len(self.hamming) if mask is None else np.count_nonzero(eligible)
-        root = max(isqrt(len(self.hamming)), _LEAST_ROOT)
-        by_code, by_term = int(_BY_CODE_PER_ROOT * root) + 2 * k, int(_BY_TERM_PER_ROOT * root) + 2 * k
+        shortlist = int(_SHORTLIST_PER_ROOT * max(isqrt(len(self.hamming)), _LEAST_ROOT)) + 2 * k
         # A bare vector has no postings, and codes alone would miss too much.
-        if exact or not query.length or count <= 2 * (by_code + by_term):
+        if exact or not query.length or count <= 4 * shortlist:
             return np.flatnonzero(eligible)
-        found = (
-            self.hamming.search(query.code[None], by_code, mask)[1][0],
-            self.rows_with_terms(query, by_term, eligible),
-        )
+        by_code = self.hamming.search(query.code[None], shortlist, mask)[1][0]
+        found = by_code, self.rows_with_terms(query, shortlist, eligible)
         return _distinct(np.concatenate(found), borrowed_zeros(self.rows))
 
 

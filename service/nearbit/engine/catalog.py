@@ -4,7 +4,6 @@ import asyncio
 import logging
 import re
 import time
-from dataclasses import asdict
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -95,11 +94,11 @@ class Catalog:
                 ) from None
             await self._create(name, settings or CollectionSettings())
             collection = await self.get(name)
-        existing = asdict(collection.replica.serving.settings)
+        existing = collection.replica.serving.settings
         for setting, value in settings.model_dump(exclude_unset=True).items() if settings else ():
-            if existing[setting] != value:
+            if (held := getattr(existing, setting)) != value:
                 raise SettingsConflict(
-                    f"'{name}' already has {setting}={existing[setting]!r}. Use another name, or drop it first."
+                    f"'{name}' already has {setting}={held!r}. Use another name, or drop it first."
                 )
         return collection
 
