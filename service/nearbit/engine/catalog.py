@@ -97,9 +97,7 @@ class Catalog:
         existing = collection.replica.serving.settings
         for setting, value in settings.model_dump(exclude_unset=True).items() if settings else ():
             if (held := getattr(existing, setting)) != value:
-                raise SettingsConflict(
-                    f"'{name}' already has {setting}={held!r}. Use another name, or drop it first."
-                )
+                raise SettingsConflict(f"'{name}' already has {setting}={held!r}. Use another name, or drop it first.")
         return collection
 
     def in_memory(self) -> list[Collection]:
