@@ -47,7 +47,8 @@ def test_the_manual_lists_every_error_code():
     manual, kinds = (DOCS / "http-api.md").read_text("utf-8"), [NearbitError]
     for kind in kinds:
         kinds += kind.__subclasses__()
-    assert not [kind.code for kind in kinds if f"`{kind.code}`" not in manual]
+    sent = [kind for kind in kinds if not kind.__module__.startswith("nearbit.client")]
+    assert not [kind.code for kind in sent if f"`{kind.code}`" not in manual]
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "127.8.8.8", "::1", "localhost"])
