@@ -10,7 +10,7 @@ from benchmarks.rivals import Nearbit, OpenSearch
 from benchmarks.wrk import drive
 
 CORPORA = ("1000", "20ng", "thucnews_titles", "dictionaries", "1000000")
-_JIT_ROUNDS = 4
+_JIT_ROUNDS = 12  # a JVM is slow until it has compiled its hot paths
 
 
 def ingest_rate(rival, name, texts):
@@ -25,7 +25,7 @@ def ingest_rate(rival, name, texts):
 
 
 def best_load(url, bodies, rounds):
-    loads = [drive(url, bodies) for _ in range(rounds)]
+    loads = [drive(url, bodies, seconds=3) for _ in range(rounds)]
     assert not any(load.failed for load in loads), loads
     return max(loads)
 
@@ -34,7 +34,7 @@ def measure(rival, name):
     texts, queries = corpora.stored_and_asked(name)
     figures = {"Ingest, documents/s": ingest_rate(rival, name, texts)}
     rival.settle()
-    search = best_load(*rival.searches(queries), 2 if isinstance(rival, Nearbit) else 2 * _JIT_ROUNDS)
+    search = best_load(*rival.searches(queries), 4 if isinstance(rival, Nearbit) else _JIT_ROUNDS)
     figures |= {"Searches/s": search.rate, "Median ms": search.median_ms}
     figures["Memory, MB"] = rival.memory_mb()
     if isinstance(rival, Nearbit):

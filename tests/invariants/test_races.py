@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from functools import partial
 
 import pytest
 
@@ -47,7 +48,7 @@ async def test_a_caller_never_shares_a_check_that_began_before_it_came():
         began.set()
         await release.wait()
 
-    shared = SharedCall(check)
+    shared = partial(SharedCall(), check)
     first = shared()
     await began.wait()
     later = [shared(), shared()]

@@ -22,6 +22,7 @@ from nearbit.api.reports import Reports
 from nearbit.api.tally import Tally
 from nearbit.config import Config
 from nearbit.engine.catalog import Catalog
+from nearbit.engine.runtime import tune_for_serving
 from nearbit.engine.warm_up import warm_up
 
 logger = logging.getLogger(__name__)
@@ -71,6 +72,7 @@ async def _lifespan(reports_directory: Path | None, app: FastAPI) -> AsyncIterat
     if not (await asyncio.wait([warming], timeout=_CACHED_WARM_UP_SECONDS))[0]:
         logger.info("Compiling kernels for this CPU. They are cached, so the next start is quick.")
     await warming
+    tune_for_serving()
     catalog = app.state.catalog = Catalog(app.state.config)
     await catalog.open()
     reports = app.state.reports = Reports(catalog, app.state.capacity, app.state.tally, reports_directory)

@@ -29,6 +29,10 @@ def fills_a_commit(documents: int, size: int) -> bool:
     return documents >= PAGE_DOCUMENTS or size >= PAGE_BYTES
 
 
+def _size(arrivals: list[Arrival]) -> int:
+    return sum(len(arrival.record) for arrival in arrivals)
+
+
 class _Waiting(NamedTuple):
     arrivals: list[Arrival]
     rule: SkipRule | None
@@ -42,9 +46,11 @@ class Adder:
         self._committer: asyncio.Task[None] | None = None
 
     async def add(self, arrivals: list[Arrival], rule: SkipRule | None = None) -> list[Fate]:
-        """Store all of `arrivals` that `rule` does not skip, or none. The replica has been synced."""
+        """Store all of `arrivals` that `rule` does not skip, or none. For a rule, the replica has been synced."""
         if rule:
             await self._fingerprints.prepare(rule.scope_field, rule.threshold)
+        if is_bulky(len(arrivals), _size(arrivals)):  # encoded while the commit before it is under way
+            return await self._commit(arrivals, rule, bulky=True)
         loop = asyncio.get_running_loop()
         done: asyncio.Future[list[Fate]] = loop.create_future()
         self._waiting.append(_Waiting(arrivals, rule, done))
@@ -63,7 +69,7 @@ class Adder:
         while self._waiting and self._waiting[0].rule == rule and not fills_a_commit(len(arrivals), size):
             more, _, done = self._waiting.popleft()
             arrivals += more
-            size += sum(len(arrival.record) for arrival in more)
+            size += _size(more)
             futures.append(done)
             bounds.append(len(arrivals))
         work = self._commit(arrivals, rule, is_bulky(len(arrivals), size))
@@ -108,7 +114,8 @@ class _Addition:
     def _change(self, index: Index, state: State, encoded: Encoded, skipped: dict[str, Copy]) -> Change | None:
         latest: dict[str, int] = {}
         self.fates = []
-        for position, (document, _) in enumerate(self._arrivals):
+        for position, arrival in enumerate(self._arrivals):
+            document = arrival.document
             if document.id in skipped:
                 self.fates.append(skipped[document.id])
             else:

@@ -14,6 +14,7 @@ from nearbit.engine.fitter import Fitter
 from nearbit.engine.mirror import Mirror, not_found
 from nearbit.engine.records import FORMAT, Entry, Header, State, StoredModel, encoded, model_parts, new_token
 from nearbit.engine.replica import load_mirror
+from nearbit.engine.runtime import release_memory
 from nearbit.engine.writer import batch_of
 from nearbit.errors import (
     CollectionNotFound,
@@ -32,7 +33,7 @@ from sketchcore.model.fit import fit_model
 logger = logging.getLogger(__name__)
 
 NAME_PATTERN = "[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}"
-_TICK_SECONDS = 0.2
+_TICK_SECONDS, _RELEASE_SECONDS = 0.2, 5
 # A collection that could not be read is left alone for this many times as long as the attempt took.
 _REST_AFTER_DAMAGE = 50
 
@@ -56,7 +57,7 @@ class Catalog:
 
     async def open(self) -> None:
         await self.store.open()
-        self._tasks = [asyncio.create_task(self._load_all()), asyncio.create_task(self._keep_up())]
+        self._tasks = [asyncio.create_task(work()) for work in (self._load_all, self._keep_up, _keep_releasing)]
 
     async def close(self) -> None:
         tasks = [*self._tasks, *self._loading.values()]
@@ -68,9 +69,7 @@ class Catalog:
 
     async def get(self, name: str) -> Collection:
         """The collection, with every write that was acknowledged before this call."""
-        collection = self._collections.get(name)
-        if collection is None or collection.retired:
-            collection = await self._load(name)
+        collection = self.as_last_seen(name) or await self._load(name)
         await collection.refresh()
         return collection
 
@@ -79,9 +78,9 @@ class Catalog:
         try:
             return await self.get(name), False
         except StoreUnavailable:
-            if name not in self._collections or self._collections[name].retired:
+            if not (collection := self.as_last_seen(name)):
                 raise
-            return self._collections[name], True
+            return collection, True
 
     async def get_or_create(self, name: str, settings: CollectionSettings | None = None) -> Collection:
         """Any setting that is given must match an existing collection's. A write gives no `settings` at all."""
@@ -99,6 +98,11 @@ class Catalog:
             if (held := getattr(existing, setting)) != value:
                 raise SettingsConflict(f"'{name}' already has {setting}={held!r}. Use another name, or drop it first.")
         return collection
+
+    def as_last_seen(self, name: str) -> Collection | None:
+        """For a write that needs no check of the head, as its commit is one."""
+        collection = self._collections.get(name)
+        return None if collection is None or collection.retired else collection
 
     def in_memory(self) -> list[Collection]:
         return [collection for collection in self._collections.values() if not collection.retired]
@@ -131,8 +135,7 @@ class Catalog:
         # Asked apart from the shared load, which may have begun before the collection was created.
         if await self.store.head(checked_name(name)) is None:
             raise not_found(name)
-        collection = self._collections.get(name)
-        if collection and not collection.retired:
+        if collection := self.as_last_seen(name):
             return collection
         if name not in self._loading:
             self._loading[name] = asyncio.create_task(self._load_once(name))
@@ -183,11 +186,20 @@ class Catalog:
     async def _keep_up(self) -> None:
         while True:
             await asyncio.sleep(_TICK_SECONDS)
-            for name, collection in list(self._collections.items()):
-                if not collection.retired:
-                    collection.tick()
-                elif self._collections.get(name) is collection:
-                    await self._forget(name)
+            await self._tick()
+
+    async def _tick(self) -> None:
+        for name, collection in list(self._collections.items()):
+            if not collection.retired:
+                collection.tick()
+            elif self._collections.get(name) is collection:
+                await self._forget(name)
+
+
+async def _keep_releasing() -> None:
+    while True:
+        await asyncio.sleep(_RELEASE_SECONDS)
+        await asyncio.to_thread(release_memory)
 
 
 def checked_name(name: str) -> str:

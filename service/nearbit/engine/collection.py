@@ -101,6 +101,7 @@ class Collection:
         for task in self._tasks.values():
             task.cancel()
         await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+        self._tasks.clear()
         self.replica.close()
 
     def _start(self, job: str, work: Callable[[], Awaitable[object]]) -> None:

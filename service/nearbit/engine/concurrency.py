@@ -58,23 +58,22 @@ class Gate:
 
 
 class SharedCall:
-    """Runs `work` for many callers at once, one run at a time. A caller gets only a run that began after it called."""
+    """Runs one job for many callers at once, a run at a time. A caller gets only a run that began after it called."""
 
-    def __init__(self, work: Callable[[], Awaitable[None]]) -> None:
-        self._work = work
+    def __init__(self) -> None:
         self._waiting: list[asyncio.Future[None]] = []
         self._runner: asyncio.Task[None] | None = None
 
-    def __call__(self) -> "asyncio.Future[None]":
+    def __call__(self, work: Callable[[], Awaitable[None]]) -> "asyncio.Future[None]":
         loop = asyncio.get_running_loop()
         self._waiting.append(done := loop.create_future())
-        self._runner = self._runner or loop.create_task(self._serve())
+        self._runner = self._runner or loop.create_task(self._serve(work))
         return done
 
-    async def _serve(self) -> None:
+    async def _serve(self, work: Callable[[], Awaitable[None]]) -> None:
         while self._waiting:
             served, self._waiting = self._waiting, []
-            await answer(served, self._work(), lambda *_: None)
+            await answer(served, work(), lambda *_: None)
         self._runner = None
 
 

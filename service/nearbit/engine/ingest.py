@@ -92,7 +92,8 @@ class Ingest:
                 result.updated += not fate
 
     async def _add(self, arrivals: list[Arrival]) -> list[Fate]:
+        collection = None if self._rule else self._catalog.as_last_seen(self._name)
         try:
-            return await (await self._catalog.get_or_create(self._name)).adder.add(arrivals, self._rule)
+            return await (collection or await self._catalog.get_or_create(self._name)).adder.add(arrivals, self._rule)
         except CollectionNotFound:  # dropped in mid-write, so this write comes after and creates it anew
             return await (await self._catalog.get_or_create(self._name)).adder.add(arrivals, self._rule)

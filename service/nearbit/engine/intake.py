@@ -3,7 +3,7 @@
 import math
 from datetime import UTC, datetime, timedelta
 from hashlib import blake2b
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from pydantic import ValidationError
@@ -17,7 +17,7 @@ from nearbit.requests.documents import NewDocument
 _MAX_UTF8_BYTES = 4  # for one character
 
 
-class Arrival(NamedTuple):
+class Arrival(msgspec.Struct, gc=False):
     document: StoredDocument
     record: bytes
 

@@ -26,7 +26,7 @@ class Header(Versioned):
     settings: Settings
 
 
-class StoredDocument(Struct, omit_defaults=True):
+class StoredDocument(Struct, omit_defaults=True, gc=False):
     id: str
     text: str
     metadata: dict[str, Any] = {}

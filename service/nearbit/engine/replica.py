@@ -30,9 +30,12 @@ class Replica:
         self.store, self.name = store, serving.address.name
         self.serving = serving
         self.synced_at = time.monotonic()
-        self.sync = SharedCall(self._sync)
-        """Await it to see every write that was acknowledged, by any process, before the call."""
+        self._shared = SharedCall()
         self._successor: _Successor | None = None
+
+    def sync(self) -> asyncio.Future[None]:
+        """Await it to see every write that was acknowledged, by any process, before the call."""
+        return self._shared(self._sync)
 
     async def current(self) -> Mirror:
         """The serving mirror, once its codes are those of the stored buckets. Reads need not wait for that."""

@@ -1,0 +1,23 @@
+"""Set the interpreter up for serving, and give freed memory back to the system."""
+
+import ctypes
+import gc
+import platform
+import sys
+
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+def tune_for_serving() -> None:
+    # Nothing loaded so far will die, and a batch of documents makes thousands of objects that form no cycle.
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(20_000)
+    # A query gives up the GIL for each kernel, and by default a busy thread could then keep it for 5 ms each time.
+    sys.setswitchinterval(0.0001)
+
+
+def release_memory() -> None:
+    """glibc keeps what an old index freed, in the hope that it is wanted again."""
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
