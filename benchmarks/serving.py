@@ -1,11 +1,12 @@
 """Run nearbit for a benchmark, and fill it over HTTP."""
 
 import json
+import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.support.servers import RedisServer, Service, wait_until
+from tests.support.servers import RedisServer, Service
 
 
 @contextmanager
@@ -36,10 +37,6 @@ def in_batches(collection, queries, route="search"):
 
 
 def wait_for_refits(collection):
-    """Until the model has less than a tenth of the collection to learn, and so will stay."""
-
-    def settled():
-        info = collection.info()
-        return not info["model"]["fitting"] and info["documents"] < 1.1 * info["model"]["documents"]
-
-    wait_until(settled, 3600)
+    """Each look counts the buckets, so it does not look often."""
+    while collection.info()["model"]["fitting"]:
+        time.sleep(0.25)

@@ -95,6 +95,7 @@ def test_a_filter_may_list_many_values_but_not_many_conditions(topics):
     assert len(topics.hit_ids(text=QUERY, filter={"n": {"$in": [*range(5000)]}})) == 10
     refusal = topics.refusal("search", text=QUERY, filter={"$or": [{"n": n} for n in range(5000)]})
     assert "NEARBIT_MAX_FILTER_CONDITIONS" in refusal[2]
+    assert "10000 characters" in topics.refusal("search", text=QUERY, filter={"n" * 10_001: 1})[2]
 
 
 def test_like_and_unlike(topics):

@@ -53,8 +53,7 @@ class Collection:
 
     async def info(self) -> CollectionInfo:
         mirror = self.replica.serving
-        fitting = bool(mirror.state.staged) or has_open_request(mirror.state) or not mirror.has_current_model
-        fitting = fitting or self._policy.is_due(mirror)
+        fitting = self._policy.is_coming(mirror)
 
         def describe(index: Index) -> CollectionInfo:
             model = ModelStatus(index.version, index.model.documents, len(index.model.vocabulary), fitting)

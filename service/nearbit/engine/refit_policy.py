@@ -38,8 +38,15 @@ class RefitPolicy:
         self._foreign_model = loaded.state.model.key if loaded.index.model.text_rules != TEXT_RULES else None
 
     def is_due(self, mirror: Mirror) -> bool:
+        return self._is_due(mirror, self._writes.seconds(mirror.state.writes) >= self._config.quiet_seconds)
+
+    def is_coming(self, mirror: Mirror) -> bool:
+        """Whether the model will change if nothing more is written."""
+        return bool(mirror.state.staged) or not mirror.has_current_model or self._is_due(mirror, quiet=True)
+
+    def _is_due(self, mirror: Mirror, quiet: bool) -> bool:
         state, model = mirror.state, mirror.state.model
-        quiet, silent = self._writes.seconds(state.writes), self._heartbeats.seconds(state.heartbeats)
+        silent = self._heartbeats.seconds(state.heartbeats)
         if state.staged:
             return silent > self._config.lease_seconds
         if has_open_request(state):
@@ -52,7 +59,7 @@ class RefitPolicy:
             return False
         # A fit costs time in proportion to the collection, and so do these counts: the cost per write is constant.
         changed, size = state.writes - model.writes, max(model.documents, 1)
-        return changed >= size or (changed >= size * _QUIET_SHARE and quiet >= self._config.quiet_seconds)
+        return changed >= size or (changed >= size * _QUIET_SHARE and quiet)
 
     def record(self, succeeded: bool) -> None:
         """A fit that fails, say for want of memory, would fail again at once."""

@@ -94,7 +94,9 @@ class ClassifyRequest(Choice, Sketched):
 
     text: str | None = None
     id: DocumentId | None = Field(None, description="The document itself has no vote.")
-    field: str = Field(min_length=1, description="The dotted path of the metadata that holds labels.")
+    field: str = Field(
+        min_length=1, max_length=10_000, description="The dotted path of the metadata that holds labels."
+    )
     filter: dict[str, Any] | None = None
     method: Literal["neighbors", "kernel"] = "neighbors"
 

@@ -11,6 +11,7 @@ from nearbit.errors import InvalidFilter
 
 _ORDERINGS = ("$gt", "$gte", "$lt", "$lte")
 _LONGEST_QUOTE = 80
+_LONGEST_PATH = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,6 +105,8 @@ class _Parser:
                 raise InvalidFilter(f"{name} takes a list of filters.")
             self._check_size(operand, name)
             return _joined(And if name == "$and" else Or, [self.filter(part, depth + 1) for part in operand])
+        if len(name) > _LONGEST_PATH:
+            raise InvalidFilter(f"The path {quoted(name)} is longer than the limit of {_LONGEST_PATH} characters.")
         if name.startswith("$"):
             raise InvalidFilter(f"Unknown operator {quoted(name)} in place of a field. Use a field, $and, $or or $not.")
         if isinstance(operand, dict):
