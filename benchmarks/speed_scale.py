@@ -1,11 +1,12 @@
 """A million documents on Redis with one worker: filters, latency under a refit or a load, restarts, and growth."""
 
 import random
-import resource
+import re
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 
 from benchmarks import corpora
 from benchmarks.rivals import resident_mb
@@ -21,14 +22,18 @@ def timed(work):
     return time.perf_counter() - started
 
 
+def own_mb(measure):
+    """Linux's own figure, since `getrusage` would give the peak of the parent process."""
+    return int(re.search(rf"{measure}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1000
+
+
 def fit_alone(texts):
     """Seconds, and MB beyond what the process held before. It runs in a new process, for a true peak."""
     from sketchcore import TextHasher
 
     TextHasher().fit(texts[:2000])
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    seconds = timed(lambda: TextHasher().fit(texts))
-    return seconds, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1000
+    before = own_mb("VmRSS")
+    return timed(lambda: TextHasher().fit(texts)), own_mb("VmHWM") - before
 
 
 def body_of(texts, first):

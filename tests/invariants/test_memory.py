@@ -1,4 +1,4 @@
-"""An index is large, so it must be freed when its last user lets go, not at the cycle collector's next full pass."""
+"""An index is large, so it must be freed soon after its last use, not at the cycle collector's next full pass."""
 
 import asyncio
 import gc
@@ -42,7 +42,9 @@ async def is_freed(index):
 
 
 @pytest.mark.usefixtures("no_cycle_collector")
-def test_an_index_is_freed_after_a_refit_and_after_a_drop(tmp_path):
+def test_an_index_is_freed_after_a_refit_and_after_a_drop(tmp_path, monkeypatch):
+    monkeypatch.setattr("nearbit.engine.catalog._RELEASE_SECONDS", 0.5)
+
     async def scenario():
         catalog = Catalog(Config(data=tmp_path))
         await catalog.open()
@@ -52,6 +54,12 @@ def test_an_index_is_freed_after_a_refit_and_after_a_drop(tmp_path):
             await (await catalog.get("posts")).fit(wait=True)
             assert await is_freed(index)
             index = await use(catalog)
+            await catalog.drop("posts")
+            assert await is_freed(index)
+            index = await use(catalog)
+            cycle = [index()]
+            cycle.append(cycle)  # as a traceback makes
+            del cycle
             await catalog.drop("posts")
             assert await is_freed(index)
         finally:

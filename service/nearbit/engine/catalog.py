@@ -57,7 +57,7 @@ class Catalog:
 
     async def open(self) -> None:
         await self.store.open()
-        self._tasks = [asyncio.create_task(work()) for work in (self._load_all, self._keep_up, _keep_releasing)]
+        self._tasks = [asyncio.create_task(work()) for work in (self._load_all, self._keep_up, self._keep_releasing)]
 
     async def close(self) -> None:
         tasks = [*self._tasks, *self._loading.values()]
@@ -188,18 +188,18 @@ class Catalog:
             await asyncio.sleep(_TICK_SECONDS)
             await self._tick()
 
+    async def _keep_releasing(self) -> None:
+        while True:
+            await asyncio.sleep(_RELEASE_SECONDS)
+            in_use = len(self._loading) + sum(each.replica.mirror_count for each in self.in_memory())
+            await asyncio.to_thread(release_memory, in_use)
+
     async def _tick(self) -> None:
         for name, collection in list(self._collections.items()):
             if not collection.retired:
                 collection.tick()
             elif self._collections.get(name) is collection:
                 await self._forget(name)
-
-
-async def _keep_releasing() -> None:
-    while True:
-        await asyncio.sleep(_RELEASE_SECONDS)
-        await asyncio.to_thread(release_memory)
 
 
 def checked_name(name: str) -> str:

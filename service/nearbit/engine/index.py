@@ -4,7 +4,7 @@ import heapq
 import math
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, ClassVar
 from weakref import WeakSet
 
 import numpy as np
@@ -35,7 +35,10 @@ class Index:
     Rows ascend with numbers. A row is *stored* until its delete is logged, and *visible* while stored and not expired.
     """
 
+    alive: ClassVar["WeakSet[Index]"] = WeakSet()
+
     def __init__(self, model: Model, stored_model: StoredModel) -> None:
+        self.alive.add(self)
         self.model, self.stored_model = model, stored_model
         self.searcher = Searcher(model)
         self.columns = Columns()

@@ -33,6 +33,10 @@ class Replica:
         self._shared = SharedCall()
         self._successor: _Successor | None = None
 
+    @property
+    def mirror_count(self) -> int:
+        return 1 + bool(self._successor)
+
     def sync(self) -> asyncio.Future[None]:
         """Await it to see every write that was acknowledged, by any process, before the call."""
         return self._shared(self._sync)

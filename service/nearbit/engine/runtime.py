@@ -5,6 +5,8 @@ import gc
 import platform
 import sys
 
+from nearbit.engine.index import Index
+
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
@@ -17,7 +19,10 @@ def tune_for_serving() -> None:
     sys.setswitchinterval(0.0001)
 
 
-def release_memory() -> None:
-    """glibc keeps what an old index freed, in the hope that it is wanted again."""
+def release_memory(indexes_in_use: int) -> None:
+    # A traceback can hold an old index in a cycle, and a server makes too little garbage to bring on a full pass.
+    if len(Index.alive) > indexes_in_use:
+        gc.collect()
+    # glibc keeps what was freed, in the hope that it is wanted again.
     if _GLIBC:
         _GLIBC.malloc_trim(0)

@@ -18,8 +18,8 @@ from sketchcore.search.query import Query
 
 LabelKey: TypeAlias = tuple[bool, str | int | float]  # with whether it is a boolean, since to Python True is 1
 
-# Within all of these, a query takes about a millisecond at most.
-_QUICK_K, _QUICK_CHARACTERS, _QUICK_ROWS = 100, 20_000, 2_000_000
+# Within all of these, a query takes a millisecond or two at most.
+_QUICK_K, _QUICK_CHARACTERS, _QUICK_ROWS = 100, 20_000, 3_000_000
 _ROWS_PER_PASS = 50_000  # what a filter's pass over a column costs before it reads a row
 
 
