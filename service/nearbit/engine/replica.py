@@ -1,7 +1,6 @@
 """One process's copy of a collection, kept at the log's head and moved to each new model."""
 
 import asyncio
-import time
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -29,7 +28,6 @@ class Replica:
     def __init__(self, store: Store, serving: Mirror) -> None:
         self.store, self.name = store, serving.address.name
         self.serving = serving
-        self.synced_at = time.monotonic()
         self._shared = SharedCall()
         self._successor: _Successor | None = None
 
@@ -83,7 +81,6 @@ class Replica:
                 self.serving = await load_mirror(self.store, self.name)
         if self._successor or self.serving.state.staged or not self.serving.has_current_model:
             await self._track_model()
-        self.synced_at = time.monotonic()
 
     async def _track_model(self) -> None:
         """Load for the model that has been switched to, or is about to be, and move over when both have happened."""
