@@ -11,6 +11,8 @@ from sketchcore.text.bags import Bags, count_terms
 from sketchcore.text.languages import NO_LANGUAGE, stems
 from sketchcore.text.tokens import Tokens, hash_words, tokenise
 
+_WORDS_PER_STEMMING = 4096  # the stemmer holds the GIL for a whole call
+
 
 class Vocabulary:
     """A fixed set of terms. It lists the words known to have them as stems, so only other words need the stemmer."""
@@ -111,8 +113,10 @@ def _meet(words: HashTable, tokens: Tokens, unknown: Ints) -> tuple[Ints, Ints]:
 def _stem_hashes(tokens: Tokens, positions: Ints, stemmer: str) -> Hashes:
     hashes = tokens.hashes[positions]
     if stemmer != NO_LANGUAGE:
-        some = _alphabetic(tokens.utf8, tokens.spans, positions)
-        hashes[some] = hash_words(stems(tokens.spellings(positions[some]), stemmer))
+        alphabetic = _alphabetic(tokens.utf8, tokens.spans, positions)
+        for first in range(0, len(alphabetic), _WORDS_PER_STEMMING):
+            some = alphabetic[first : first + _WORDS_PER_STEMMING]
+            hashes[some] = hash_words(stems(tokens.spellings(positions[some]), stemmer))
     return hashes
 
 
