@@ -31,6 +31,16 @@ def bytes_moved(site, write):
     return path.with_name(f"{FILE_NAME}-wal").stat().st_size
 
 
+def at_rest(memory):
+    """Compaction runs in the background and holds two indexes meanwhile, so wait until the figure stands still."""
+    for _ in range(20):
+        before = memory()
+        time.sleep(0.6)
+        if abs(memory() - before) < MB:
+            break
+    return memory()
+
+
 def test_a_write_to_a_crowded_bucket_costs_no_more_than_another(site, here):
     here.add({f"d{n}": "the same text" for n in range(20_000)})
     alone = min(bytes_moved(site, lambda: here.add({"a": "unlike any other"})) for _ in range(3))
@@ -45,7 +55,7 @@ def test_churn_levels_off_in_memory_and_in_the_store(site, here, stored):
             here.add(fresh)
             if round:
                 assert here.post("delete", ids=[f"{round - 1}-{n}" for n in range(300)]) == {"deleted": 300}
-        return resident_bytes(site.workers[0].process.pid), len(repr(stored.raw.everything()))
+        return at_rest(lambda: resident_bytes(site.workers[0].process.pid)), len(repr(stored.raw.everything()))
 
     (early_memory, early_size), (memory, size) = churn(range(8)), churn(range(8, 20))
     assert memory < early_memory + 40 * MB

@@ -17,6 +17,7 @@ from nearbit.engine.mirror import Mirror, not_found
 from nearbit.engine.refit import Refit, state_change
 from nearbit.engine.refit_policy import RefitPolicy, has_open_request
 from nearbit.engine.replica import Replica
+from nearbit.engine.runtime import trim_heap
 from nearbit.engine.writer import Change, Writer
 from nearbit.errors import CollectionNotFound, FitFailed, NearbitError, UnreadableCollection
 from nearbit.results import CollectionInfo, ModelStatus
@@ -129,6 +130,7 @@ class Collection:
         await reap(self.writer, self.replica.serving)
         if self.replica.serving.index.is_wasteful:
             await self.replica.serving.compact()
+            await asyncio.to_thread(trim_heap)
         await self.fingerprints.tidy()
 
     async def _refit(self) -> None:

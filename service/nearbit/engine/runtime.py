@@ -23,6 +23,10 @@ def release_memory(indexes_in_use: int) -> None:
     # A traceback can hold an old index in a cycle, and a server makes too little garbage to bring on a full pass.
     if len(Index.alive) > indexes_in_use:
         gc.collect()
-    # glibc keeps what was freed, in the hope that it is wanted again.
+    trim_heap()
+
+
+def trim_heap() -> None:
+    """glibc keeps what was freed, in the hope that it is wanted again."""
     if _GLIBC:
         _GLIBC.malloc_trim(0)
