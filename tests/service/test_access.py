@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from nearbit.api.access import READS, is_public, is_read, policy_for
-from nearbit.api.app import create_app
+from nearbit.api.app import routed_app
 from nearbit.config import Config
 from nearbit.errors import Forbidden
 from tests.support import texts
@@ -17,7 +17,7 @@ from tests.support.sockets import Caller
 
 ADMIN, READER, PASSWORD = "admin-3f9a1c", "reader-77b2e0", "redis-5d41ab"
 APP = "https://app.example"
-SPECIFICATION = create_app(Config()).openapi()
+SPECIFICATION = routed_app().openapi()
 OPERATIONS = [f"{method.upper()} {path}" for path, methods in SPECIFICATION["paths"].items() for method in methods]
 PUBLIC = ["GET /healthz", "GET /readyz"]
 WRITES = [

@@ -12,6 +12,7 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp
 
 from nearbit.api import adding, collections, console, documents, duplicates, health, kernels, queries
 from nearbit.api.access import declare_keys
@@ -19,6 +20,7 @@ from nearbit.api.capacity import Capacity
 from nearbit.api.failures import handle_framework_errors
 from nearbit.api.guard import Guard
 from nearbit.api.reports import Reports
+from nearbit.api.shortcut import Shortcut
 from nearbit.api.tally import Tally
 from nearbit.config import Config
 from nearbit.engine.catalog import Catalog
@@ -30,32 +32,41 @@ logger = logging.getLogger(__name__)
 _CACHED_WARM_UP_SECONDS = 2
 
 
-def create_app(config: Config | None = None, reports_directory: Path | None = None) -> FastAPI:
-    """By default the settings come from the environment. Workers that share a port share a `reports_directory`."""
-    app: FastAPI = FastAPIOffline(
-        title="nearbit",
-        version=version("nearbit"),
-        summary="Similarity search that learns meaning from your own texts.",
-        lifespan=partial(_lifespan, reports_directory),
-        redirect_slashes=False,
-        redoc_url=None,
-    )
-    config = app.state.config = config or Config()
-    capacity = app.state.capacity = Capacity(config)
-    tally = app.state.tally = Tally()
-    # Routes are tried in order, so the busiest come first.
-    modules = queries, adding, health, documents, kernels, duplicates, collections, console
-    app.router.routes[:0] = [route for module in modules for route in module.router.routes]
-    handle_framework_errors(app)
-    app.add_middleware(Guard, config, capacity, tally)
-    if config.cors_origins:  # outside the guard, as a preflight has no key and a page must be able to read a refusal
-        app.add_middleware(
-            CORSMiddleware,
+def create_app(config: Config, reports_directory: Path | None = None) -> ASGIApp:
+    """Workers that share a port share a `reports_directory`."""
+    capacity, tally = Capacity(config), Tally()
+
+    def guarded(inner: ASGIApp) -> ASGIApp:
+        guard = Guard(inner, config, capacity, tally)
+        if not config.cors_origins:
+            return guard
+        # Outside the guard, as a preflight has no key and a page must be able to read a refusal.
+        return CORSMiddleware(
+            guard,
             allow_origins=config.cors_origins,
             allow_methods=["*"],
             allow_headers=["Authorization", "Content-Type", "X-Request-Id"],
             expose_headers=["Retry-After", "X-Request-Id"],
         )
+
+    app = routed_app(lifespan=lambda _: _lifespan(config, capacity, tally, reports_directory))
+    app.add_middleware(guarded)
+    return Shortcut(app, guarded)
+
+
+def routed_app(**options: Any) -> FastAPI:
+    app: FastAPI = FastAPIOffline(
+        title="nearbit",
+        version=version("nearbit"),
+        summary="Similarity search that learns meaning from your own texts.",
+        redirect_slashes=False,
+        redoc_url=None,
+        **options,
+    )
+    # Routes are tried in order, so the busiest come first.
+    modules = queries, adding, health, documents, kernels, duplicates, collections, console
+    app.router.routes[:0] = [route for module in modules for route in module.router.routes]
+    handle_framework_errors(app)
     app.openapi = partial(_specification, app)  # type: ignore[method-assign]
     return app
 
@@ -67,18 +78,20 @@ def _specification(app: FastAPI) -> dict[str, Any]:
 
 
 @asynccontextmanager
-async def _lifespan(reports_directory: Path | None, app: FastAPI) -> AsyncIterator[dict[str, Config]]:
+async def _lifespan(
+    config: Config, capacity: Capacity, tally: Tally, reports_directory: Path | None
+) -> AsyncIterator[dict[str, Any]]:
     warming = asyncio.ensure_future(asyncio.to_thread(warm_up))
     if not (await asyncio.wait([warming], timeout=_CACHED_WARM_UP_SECONDS))[0]:
         logger.info("Compiling kernels for this CPU. They are cached, so the next start is quick.")
     await warming
     tune_for_serving()
-    catalog = app.state.catalog = Catalog(app.state.config)
+    catalog = Catalog(config)
     await catalog.open()
-    reports = app.state.reports = Reports(catalog, app.state.capacity, app.state.tally, reports_directory)
+    reports = Reports(catalog, capacity, tally, reports_directory)
     reporting = asyncio.create_task(reports.keep_current())
     try:
-        yield {"config": catalog.config}  # for each connection
+        yield {"config": config, "catalog": catalog, "reports": reports}  # the state of each request
     finally:
         reporting.cancel()
         await catalog.close()

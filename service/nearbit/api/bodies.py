@@ -19,15 +19,24 @@ JSON, NDJSON = "application/json", "application/x-ndjson"
 
 
 def media_type(request: Request) -> str:
-    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    declared: bytes = request.scope["named_headers"].get(b"content-type", b"")
+    return declared.partition(b";")[0].strip().lower().decode("latin-1")
+
+
+async def _next_chunk(request: Request) -> tuple[bytes, bool]:
+    """With whether more will follow."""
+    message = await request.receive()
+    if message["type"] == "http.disconnect":
+        raise InvalidRequest("The connection closed before the body ended.")
+    return message["body"], message["more_body"]
 
 
 async def read_json(request: Request, config: Config) -> bytes:
     """The bytes of a JSON body, or none if there is no body."""
-    chunks, size = [], 0
-    if (declared := request.headers.get("content-length", "")).isdecimal():
-        _make_room(request, int(declared), config)
-    async for chunk in request.stream():
+    chunks, size, more = [], 0, True
+    _make_room(request, int(request.scope["named_headers"].get(b"content-length", 0)), config)
+    while more:
+        chunk, more = await _next_chunk(request)
         size += len(chunk)
         _make_room(request, size, config)
         chunks.append(chunk)
@@ -41,8 +50,9 @@ async def read_json(request: Request, config: Config) -> bytes:
 async def read_lines(request: Request, longest: int) -> AsyncIterator[list[bytes | None]]:
     """The body's lines, as they arrive. One that is too long comes as None, and is never held whole."""
     unfinished: list[bytes] = []
-    size = 0
-    async for chunk in request.stream():
+    size, more = 0, True
+    while more:
+        chunk, more = await _next_chunk(request)
         *ended, rest = chunk.split(b"\n")
         if ended:
             first = b"".join([*unfinished, ended[0]]) if size + len(ended[0]) <= longest else None

@@ -2,6 +2,7 @@
 
 import asyncio
 from http import HTTPStatus
+from typing import cast
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -16,6 +17,23 @@ _LEAST_PROGRESS_BYTES = 1024  # so that a byte now and then does not hold a plac
 
 class InvalidHttp(InvalidRequest):
     status = 400
+
+
+class _HeadWithBody:
+    """The transport for one response. uvicorn would spend a system call and a packet on the head alone."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport, self._head, self._has_begun = transport, b"", False
+
+    def write(self, data: bytes) -> None:
+        if self._has_begun or data.startswith(b"HTTP/1.1 100 "):
+            self._transport.writelines((self._head, data))
+            self._head = b""
+        else:
+            self._head, self._has_begun = data, True
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._transport, name)
 
 
 class GuardedConnection(HttpToolsProtocol):
@@ -46,6 +64,8 @@ class GuardedConnection(HttpToolsProtocol):
         self._header_bytes = 0
         if not self.parser.should_upgrade():
             super().on_headers_complete()
+            if self.scope["method"] != "HEAD":
+                self.cycle.transport = cast(asyncio.Transport, _HeadWithBody(self.transport))
 
     def on_message_complete(self) -> None:
         if not self.parser.should_upgrade():

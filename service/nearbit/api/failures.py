@@ -2,10 +2,9 @@
 
 from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect
 
 from nearbit.api.routing import reply
-from nearbit.errors import InvalidRequest, MethodNotAllowed, NearbitError, RouteNotFound
+from nearbit.errors import MethodNotAllowed, NearbitError, RouteNotFound
 from nearbit.results import ErrorResult, Problem
 
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
@@ -19,8 +18,7 @@ def error_reply(error: NearbitError, headers: dict[str, str] | None = None) -> R
 
 def handle_framework_errors(app: FastAPI) -> None:
     """nearbit's own errors, and unexpected ones, rise as far as the `Guard`."""
-    for kind in (HTTPException, ClientDisconnect):
-        app.add_exception_handler(kind, _answer)
+    app.add_exception_handler(HTTPException, _answer)
 
 
 async def _answer(request: Request, error: Exception) -> Response:
@@ -30,9 +28,7 @@ async def _answer(request: Request, error: Exception) -> Response:
         case HTTPException(status_code=405):
             failure = MethodNotAllowed(f"This path does not take {request.method}. /docs lists the routes.")
             headers = dict(error.headers or {})
-        case HTTPException():
-            failure = RouteNotFound("There is no such path. /docs lists the routes.")
         case _:
-            failure = InvalidRequest("The connection closed before the body ended.")
+            failure = RouteNotFound("There is no such path. /docs lists the routes.")
     request.scope["failure"] = failure
     return error_reply(failure, headers)

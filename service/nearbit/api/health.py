@@ -41,6 +41,6 @@ async def readiness(request: Request) -> Readiness:
 async def metrics(request: Request) -> Response:
     """The metrics of all workers, for Prometheus."""
     catalog = catalog_of(request)
-    reports = request.app.state.reports.of_all_workers()
+    reports = request.state.reports.of_all_workers()
     text = await exposition(reports, catalog.store, catalog.config.metric_collections)
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -37,7 +37,7 @@ register_url_convertor("text", _AnyText())
 
 
 def catalog_of(request: Request) -> Catalog:
-    catalog: Catalog = request.app.state.catalog
+    catalog: Catalog = request.scope["state"]["catalog"]
     return catalog
 
 
@@ -57,11 +57,9 @@ class LeanRoute(APIRoute):
         super().__init__(path, endpoint, **options)
         hints = get_type_hints(endpoint)
         self._body_model, self._options_model = hints.get("body"), hints.get("options")
+        self._default_options = self._options_model and self._options_model()
 
-    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["method"] not in (self.methods or ()):  # a HEAD, or a 405
-            await super().handle(scope, receive, send)
-            return
+    async def answer(self, scope: Scope, receive: Receive, send: Send) -> None:
         response = await self._respond(Request(scope, receive, send))
         if len(response.body) > SMALL_BYTES and "claim" in scope:
             await _send_large(response, scope, send)
@@ -73,10 +71,9 @@ class LeanRoute(APIRoute):
 
     async def _respond(self, request: Request) -> Response:
         arguments, config = dict(request.path_params), request.scope["state"]["config"]
+        options = _options(request, self._options_model or NoOptions) if request.scope["query_string"] else None
         if self._options_model:
-            arguments["options"] = _options(request, self._options_model)
-        elif request.scope["query_string"]:
-            _options(request, NoOptions)
+            arguments["options"] = options or self._default_options
         if self._body_model:
             arguments["body"] = validated(await read_json(request, config), self._body_model, config)
         result = await self.endpoint(request, **arguments)

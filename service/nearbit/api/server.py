@@ -15,9 +15,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import uvicorn
-from fastapi import FastAPI
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
+from starlette.types import ASGIApp
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
@@ -93,7 +93,7 @@ class _Supervisor(Multiprocess):
         super().terminate_all()
 
 
-def worker_app() -> FastAPI:
+def worker_app() -> ASGIApp:
     config, reports = Config(), os.environ.get(_REPORTS_VARIABLE)
     log_to_stderr(config)
     if reports and (parent := multiprocessing.parent_process()):

@@ -2,11 +2,11 @@
 
 import json
 
-from nearbit.api.app import create_app
+from nearbit.api.app import routed_app
 
 
 def specification() -> str:
-    return json.dumps(create_app().openapi(), indent=2, ensure_ascii=False) + "\n"
+    return json.dumps(routed_app().openapi(), indent=2, ensure_ascii=False) + "\n"
 
 
 if __name__ == "__main__":
