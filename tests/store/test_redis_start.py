@@ -52,6 +52,7 @@ def test_a_url_names_servers_and_a_login(url, endpoints, login):
         ("redis://", "needs a host"),
         ("redis://app:hunter", "needs a host"),
         ("redis://127.0.0.1:70000", "port from 1 to 65535"),
+        ("redis://127.0.0.1:0", "port from 1 to 65535"),
         ("redis://a..b", "needs a host"),
         ("redis://hunter@127.0.0.1", "redis://:password@host"),
         ("redis://:hunter/2@127.0.0.1", "%2F"),
@@ -72,6 +73,23 @@ def test_a_bad_url_is_explained_without_being_quoted(url, advice):
     with pytest.raises(StoreUnavailable, match=advice) as caught:
         store_at(url)
     assert "hunter" not in str(caught.value)
+
+
+def test_tls_files_are_checked_before_connecting(security):
+    certificate, key = security.certificate, security.key
+    for options, named in [
+        ({"ssl_ca_certs": key}, "ssl_ca_certs"),
+        ({"ssl_ca_certs": key.parent}, "ssl_ca_certs"),
+        ({"ssl_certfile": certificate}, "ssl_keyfile"),
+        ({"ssl_keyfile": key}, "ssl_certfile"),
+        ({"ssl_certfile": key, "ssl_keyfile": certificate}, "ssl_certfile"),
+    ]:
+        with pytest.raises(StoreUnavailable, match=named):
+            parse_url(with_options("rediss://127.0.0.1", **options))
+
+
+def test_an_ipv6_address_is_shown_apart_from_its_port():
+    assert str(Endpoint("::1", 7000)) == "[::1]:7000"
 
 
 @pytest.mark.parametrize("form", ["redis://{}", "redis+sentinel://{}/main", "redis+cluster://{}"])
@@ -100,6 +118,20 @@ async def test_a_sentinel_has_its_own_password_and_knows_its_primaries(refusal, 
     url = running("sentinel").url
     assert "sentinel_password" in await refusal(with_options(url, sentinel_password="hunter0"))
     assert "watches no primary of the name" in await refusal(url.replace("/main", "/other"))
+
+
+async def test_a_sentinel_user_needs_only_what_the_refusal_asks_for(refusal, opened, running, program):
+    group = running("sentinel", program)
+    administrator = group.sentinels[0].client
+    url = with_options(group.url, sentinel_username="watcher", sentinel_password="hunter5")
+    assert "sentinel_username" in await refusal(url)
+    administrator.execute_command("ACL", "SETUSER", "watcher", "on", ">hunter5")
+    try:
+        rules = (await refusal(url)).partition("Grant it: ")[2].split()
+        administrator.execute_command("ACL", "SETUSER", "watcher", *rules)
+        assert (await (await opened(url)).durability()).endswith("each write waits for 1 replica.")
+    finally:
+        administrator.acl_deluser("watcher")
 
 
 async def test_a_client_certificate_is_sent(tmp_path, refusal, opened, security):

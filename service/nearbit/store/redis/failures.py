@@ -8,6 +8,7 @@ from redis.exceptions import AuthenticationError, MaxClientsReachedError, Respon
 from nearbit.errors import NearbitError, StoreFull, StoreUnavailable, UnreadableCollection
 from nearbit.store.redis.url import Endpoint
 
+_SENTINEL_RULES = "+sentinel|master +sentinel|replicas +sentinel|get-master-addr-by-name"
 _REPLIES = {
     "BUSY": "is running a long script. Try again shortly.",
     "CLUSTERDOWN": "says that the cluster is down. Try again shortly.",
@@ -41,9 +42,11 @@ def explained(error: Exception, endpoint: Endpoint) -> str:
 def _fault(error: Exception) -> str:
     code, cause = getattr(error, "status_code", None), error.__cause__
     if isinstance(error, AuthenticationError):
-        return "refused the user name or password. Check the URL; a sentinel's own go in its sentinel_password option."
+        return "refused the user name or password in the URL. A sentinel takes sentinel_username and sentinel_password."
     if isinstance(error, MaxClientsReachedError):
         return "has reached maxclients."
+    if code == "NOPERM" and "'sentinel|" in str(error):
+        return f"is a sentinel that does not allow this user a command. Grant it: {_SENTINEL_RULES}"
     if code in _REPLIES:
         return _REPLIES[code]
     if isinstance(error, ResponseError):

@@ -1,7 +1,7 @@
 """What a Redis URL says. No message repeats any part of one, as a mistyped URL can have its password anywhere."""
 
-import os
 import re
+import ssl
 from typing import Annotated, Literal, NamedTuple
 from urllib.parse import unquote, urlsplit
 
@@ -21,7 +21,9 @@ class Endpoint(NamedTuple):
     port: int = 0
 
     def __str__(self) -> str:
-        return f"{self.host}:{self.port}" if self.port else self.host
+        if not self.port:
+            return self.host
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
 class Login(NamedTuple):
@@ -67,9 +69,7 @@ def parse_url(url: str) -> RedisUrl:
     topology, tls, options = kind["topology"] or "single", bool(kind["tls"]), _options(query)
     if not tls and re.search("(^|&)ssl_", query):
         raise _refusal("has TLS options, so it must start with rediss")
-    for name in ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile"):
-        if (file := getattr(options, name)) and not os.access(file, os.R_OK):
-            raise _refusal(f"names a file in {name} that cannot be read")
+    _check_tls_files(options)
 
     service, db = "", ""
     if kind[0] == "unix":
@@ -98,7 +98,7 @@ def parse_url(url: str) -> RedisUrl:
 def _endpoint(text: str, default_port: int) -> Endpoint:
     try:
         parts = urlsplit(f"//{text}")
-        if parts.hostname and parts.hostname.encode("idna"):
+        if parts.hostname and parts.hostname.encode("idna") and parts.port != 0:
             return Endpoint(parts.hostname, parts.port or default_port)
     except ValueError:
         pass
@@ -116,6 +116,24 @@ def _options(query: str) -> Options:
     except msgspec.ValidationError as error:
         name = str(error).rpartition("$.")[2].rstrip("`")
         raise _refusal(f"has a value that the option {name} cannot take") from None
+
+
+def _check_tls_files(options: Options) -> None:
+    """Left until a connection is made, a bad file would look like a fault of the server."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        if options.ssl_ca_certs:
+            context.load_verify_locations(options.ssl_ca_certs)
+    except (OSError, ValueError):
+        raise _refusal("names a file in ssl_ca_certs that cannot be read as PEM certificates") from None
+    try:
+        if options.ssl_certfile or options.ssl_keyfile:
+            # Given no password, OpenSSL would ask for one on the terminal.
+            context.load_cert_chain(options.ssl_certfile or "", options.ssl_keyfile, password="")
+    except (OSError, ValueError):
+        raise _refusal(
+            "needs a readable PEM certificate in ssl_certfile, and its key, unencrypted, in ssl_keyfile"
+        ) from None
 
 
 def _refusal(fault: str) -> StoreUnavailable:
