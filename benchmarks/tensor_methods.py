@@ -6,9 +6,9 @@ from sklearn.metrics.pairwise import polynomial_kernel
 
 from benchmarks.tensor_data import SIZE, non_negative, signed, squared_error, table, tfidf, tfidf_sample
 from benchmarks.timing import best_times
-from sketchcore.tensor import Polynomial, feature_map
+from sketchcore.tensor import SKETCHES, Polynomial, feature_map
 
-METHODS = ["count", "spectral", "rademacher", "gaussian", "hadamard", "complex", "recursive"]
+METHODS = list(SKETCHES)
 FAST = ["count", "spectral", "hadamard", "complex", "recursive"]
 
 

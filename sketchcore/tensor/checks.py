@@ -31,6 +31,11 @@ def check_non_negative(name: str, value: Any) -> None:
         raise ValueError(f"{name} must be a finite number, zero or more, not {value!r}.")
 
 
+def check_seed(seed: Any) -> None:
+    if not isinstance(seed, Integral):
+        raise ValueError(f"seed must be a whole number, not {seed!r}.")
+
+
 def check_bytes(what: str, needed: int, limit: int, remedy: str) -> None:
     if needed > limit:
         raise ValueError(f"{what} would take {needed:,} bytes, and the limit is {limit:,}. {remedy}")
@@ -42,9 +47,14 @@ def check_no_overflow(values: Floats) -> Floats:
     return values
 
 
+def is_sparse(vectors: Any) -> bool:
+    """As `scipy.sparse.issparse`, whose import the server is spared."""
+    return hasattr(vectors, "tocsr")
+
+
 def as_rows(vectors: Any) -> Rows:
     """`vectors` as a finite matrix, dense or CSR. float32 stays float32, and all else becomes float64."""
-    if hasattr(vectors, "tocsr"):
+    if is_sparse(vectors):
         from scipy.sparse import csr_array  # Whoever passes a sparse matrix has paid for this import already.
 
         rows = csr_array(vectors)

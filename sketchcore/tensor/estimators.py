@@ -31,7 +31,7 @@ class SketchEstimator(BaseEstimator):  # type: ignore[misc]
         checks.check_count("n_components", self.n_components, checks.MAX_SIZE)
         state = self.random_state
         seed = int(state if isinstance(state, Integral) else check_random_state(state).randint(2**31))
-        sparse = not isinstance(rows, np.ndarray)
+        sparse = checks.is_sparse(rows)
         return feature_map(
             kernel, rows.shape[1], method=self.method, size=self.n_components, seed=seed, radius=radius, sparse=sparse
         )

@@ -58,5 +58,5 @@ class FeatureMap(RowMap):
         return self.kernel.of(xx, yy, xy)
 
     def _checked(self, query: Sequence[Any], candidates: Sequence[Any]) -> tuple[list[Rows], list[Rows]]:
-        asked = checks.as_factors([[vector] for vector in query], self.widths)
-        return asked, checks.as_factors(candidates, self.widths)
+        asked = [vector.reshape(1, -1) if checks.is_sparse(vector) else [vector] for vector in query]
+        return checks.as_factors(asked, self.widths), checks.as_factors(candidates, self.widths)

@@ -43,7 +43,8 @@ class CompressedProduct:
         self.shape = (self._x.shape[0], self._y.shape[0])
         for count in self.shape:
             checks.check_count("The number of rows", count, checks.MAX_WIDTH)
-        seeds = Stream(seed).bits(repetitions).tolist()
+        checks.check_seed(seed)
+        seeds = Stream(int(seed)).bits(repetitions).tolist()
         self._sketches = [CountSketch(self.shape, size, each) for each in seeds]
         self.size = int(size)
         needed = 8 * repetitions * (self.size + 4 * self.shape[0] * self.shape[1] // self.size)

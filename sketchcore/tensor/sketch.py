@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -40,8 +39,7 @@ class RowMap(ABC):
         checks.check_count("The number of vectors multiplied together", len(self.widths), 2 * checks.MAX_DEGREE)
         for width in self.widths:
             checks.check_count("A vector's width", width, checks.MAX_WIDTH)
-        if not isinstance(self.seed, Integral):
-            raise ValueError(f"seed must be a whole number, not {self.seed!r}.")
+        checks.check_seed(self.seed)
 
     @property
     @abstractmethod

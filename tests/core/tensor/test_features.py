@@ -5,7 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, csr_matrix
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 from sklearn.preprocessing import normalize
 
@@ -31,6 +31,13 @@ def test_sparse_and_float32_input_give_the_same_features_and_scores(name):
         assert_allclose(estimates, expected[1:] @ expected[0], atol=1e-4)
         assert_allclose(std_errors, features.score([VECTORS[0]], [VECTORS[1:]]).std_errors, atol=1e-5)
     assert features.score([VECTORS[0]], [VECTORS[:0]]).estimates.shape == (0,)
+
+
+@pytest.mark.parametrize("form", [csr_array, csr_matrix])
+def test_a_row_of_a_sparse_matrix_can_be_the_query(form):
+    features, sparse = MAPS["series"], form(VECTORS)
+    for method in (features.score, features.exact):
+        assert_allclose(method([sparse[0]], [sparse]), method([VECTORS[0]], [VECTORS]))
 
 
 def test_exact_kernels_match_scikit_learn():

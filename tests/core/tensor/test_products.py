@@ -30,7 +30,7 @@ def test_summed_tensor_sketches_hold_every_entry_of_the_product():
 
 
 def test_a_small_product_gives_a_short_list():
-    assert largest_products([[1, 2]], [[3, 4], [0, -1]], k=5, size=64).values.tolist() == [11, -2]
+    assert largest_products([[1, 2]], [[3, 4], [0, -1]], k=5, size=64, seed=np.int64(0)).values.tolist() == [11, -2]
 
 
 @pytest.mark.parametrize(
@@ -41,6 +41,7 @@ def test_a_small_product_gives_a_short_list():
         ([[1e200]], [[1e200]], {}, "overflows"),
         (np.ones((0, 1)), [[1]], {}, "number of rows"),
         ([[1]], [[1]], {"k": 0}, "k must be"),
+        ([[1]], [[1]], {"seed": None}, "seed must be"),
         (np.ones((10**5, 1)), np.ones((10**5, 1)), {"size": 2}, "the limit is"),
     ],
 )
