@@ -93,6 +93,11 @@ class TestSkipping:
         time.sleep(0.2)
         assert skipped(collection, {"c": TEXT, "d": OTHER}) == {}
 
+    def test_a_document_that_arrives_expired_is_no_original(self, collection):
+        sent = [{"id": "a", "text": TEXT, "expires_at": "2020-01-01T00:00:00Z"}, {"id": "b", "text": TEXT}]
+        assert skipped(collection, sent) == {}
+        assert texts_in(collection) == {"b": TEXT}
+
     def test_scope(self, collection):
         unlabelled = [{"id": id, "text": TEXT} for id in ("none", "none again")]
         first = [in_team(1, "one"), in_team(True, "true"), in_team("1", "text"), in_team(1.0, "float"), *unlabelled]

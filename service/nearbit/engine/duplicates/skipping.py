@@ -1,6 +1,7 @@
 """`skip_duplicates`: which of one commit's documents are copies, of stored ones or of each other."""
 
 from collections.abc import Hashable, Sequence
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -34,8 +35,11 @@ class Skipper:
         self._rule, self._bulky = rule, bulky
         versions: dict[str, tuple[str, Hashable | None]] = {}
         self._rewritten: set[str] = set()
+        now = datetime.now(UTC)
         for document in documents:
-            version = document.text, scope_of(document.metadata, rule.scope_field)
+            # One that arrives expired is nobody's original, or both it and its copy would be lost.
+            expired = document.expires_at is not None and document.expires_at <= now
+            version = document.text, None if expired else scope_of(document.metadata, rule.scope_field)
             if versions.get(document.id, version) != version:
                 self._rewritten.add(document.id)
             versions[document.id] = version
