@@ -6,7 +6,7 @@ import numpy as np
 
 from nearbit.engine.collection import Collection
 from nearbit.engine.concurrency import run
-from nearbit.engine.duplicates.texts import read_shingles, shingled
+from nearbit.engine.duplicates.texts import are_many, read_shingles, shingled
 from nearbit.engine.reading import documents_by_id
 from nearbit.requests.kernels import Item
 from nearbit.requests.queries import SearchRequest
@@ -14,8 +14,6 @@ from nearbit.store.contract import Address
 from sketchcore.arrays import Ints
 from sketchcore.copies.sieve import KEPT, sift
 from sketchcore.text.shingles import Shingles
-
-_QUICK_SHINGLES = 20_000
 
 
 async def query_shingles(collection: Collection, request: SearchRequest) -> Shingles:
@@ -38,4 +36,4 @@ async def distinct_places(
         originals = sift(Shingles.joined([asked, hits.shingles]), threshold, protected=is_query).originals
         return np.flatnonzero(originals[queries:] == KEPT)
 
-    return await run(kept, slow=hits.bulky or len(asked.hashes) > _QUICK_SHINGLES)
+    return await run(kept, slow=hits.bulky or are_many(asked))

@@ -6,7 +6,7 @@ import numpy as np
 
 from nearbit.engine.collection import Collection
 from nearbit.engine.concurrency import run
-from nearbit.engine.duplicates.texts import read_shingles, shingled, shingled_pages
+from nearbit.engine.duplicates.texts import are_many, read_shingles, shingled, shingled_pages
 from nearbit.engine.index import Index, no_document
 from nearbit.engine.intake import check_text
 from nearbit.engine.metadata import Filter
@@ -19,7 +19,7 @@ from sketchcore.copies.fingerprints import fingerprints_of, resembling
 from sketchcore.copies.sieve import KEPT, sift
 from sketchcore.text.shingles import Shingles
 
-_QUICK_ROWS, _QUICK_SHINGLES = 50_000, 20_000  # about half a millisecond each
+_QUICK_ROWS = 50_000  # about half a millisecond
 
 
 async def duplicates(collection: Collection, request: DuplicatesRequest) -> Duplicates:
@@ -47,12 +47,12 @@ async def _copies_of(collection: Collection, text: str, filter: Filter | None, t
         eligible = _eligible(index, filter)[: len(fingerprints)]
         return index.numbers.take(resembling(fingerprints, eligible, fingerprints_of(shingles)[0], threshold))
 
-    long = len(shingles.hashes) > _QUICK_SHINGLES
+    long = are_many(shingles)
     numbers = await mirror.read(candidates, slow=long or len(fingerprints) > _QUICK_ROWS)
     copies = []
     async for page in shingled_pages(collection.store, mirror.address, numbers):
-        each = np.arange(len(page.ids))
-        similarities = await run(page.shingles.similarities, each, shingles, 0 * each, slow=long or page.bulky)
+        theirs, ours = np.arange(len(page.ids)), np.zeros(len(page.ids), np.int64)
+        similarities = await run(page.shingles.similarities, theirs, shingles, ours, slow=long or page.bulky)
         copies += [Copy(*pair) for pair in zip(page.ids, similarities.tolist(), strict=True) if pair[1] >= threshold]
     return sorted(copies, key=lambda copy: -copy.similarity)
 

@@ -9,6 +9,8 @@ from nearbit.store.contract import Address, Store
 from sketchcore.arrays import Ints
 from sketchcore.text.shingles import Shingles
 
+_QUICK_SHINGLES = 20_000  # about half a millisecond
+
 
 class ShingledPage(NamedTuple):
     """The documents at `span` of the numbers asked for. One that has just been deleted has no id and no shingles."""
@@ -17,6 +19,11 @@ class ShingledPage(NamedTuple):
     ids: list[str]
     shingles: Shingles
     bulky: bool
+
+
+def are_many(shingles: Shingles) -> bool:
+    """Too many to compare on the event loop."""
+    return len(shingles.hashes) > _QUICK_SHINGLES
 
 
 async def shingled(texts: Sequence[str]) -> Shingles:
