@@ -1,7 +1,7 @@
 """How a filter sees metadata: as typed values at dotted paths."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from hashlib import blake2b
@@ -47,7 +47,7 @@ _KINDS = {
 
 
 def typed(value: Any) -> tuple[Kind, Any]:
-    """Return the kind of a value that `walk` yields, and the string or number by which it compares."""
+    """Return the kind of a value that `walk` finds, and the string or number by which it compares."""
     if isinstance(value, str):
         instant = _microseconds(value) if _INSTANT.fullmatch(value) else None
         return (Kind.TEXT, value) if instant is None else (Kind.INSTANT, instant)
@@ -76,17 +76,23 @@ def path_key(path: str) -> str:
     return key
 
 
-def walk(metadata: Metadata) -> Iterator[tuple[str, Any]]:
-    """Yield (path key, value) for each scalar, null, object and empty list. Other lists stand for their elements."""
-    pending = [(path_key(name), value) for name, value in reversed(list(metadata.items()))]
-    while pending:
-        key, value = pending.pop()
-        if isinstance(value, list) and value:
-            pending += [(key, element) for element in reversed(value)]
-            continue
-        yield key, value
-        if isinstance(value, dict):
-            pending += [(path_key(f"{key}.{name}"), child) for name, child in reversed(value.items())]
+def walk(metadata: Metadata) -> list[tuple[str, Any]]:
+    """Return (path key, value) for each scalar, null, object and empty list. Other lists stand for their elements."""
+    found: list[tuple[str, Any]] = []
+    for name, value in metadata.items():
+        _visit(path_key(name), value, found)
+    return found
+
+
+def _visit(key: str, value: Any, found: list[tuple[str, Any]]) -> None:
+    if isinstance(value, list) and value:
+        for element in value:
+            _visit(key, element, found)
+        return
+    found.append((key, value))
+    if isinstance(value, dict):
+        for name, child in value.items():
+            _visit(path_key(f"{key}.{name}"), child, found)
 
 
 def values_at(metadata: Metadata, path: str) -> list[Scalar]:
