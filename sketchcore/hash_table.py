@@ -17,31 +17,28 @@ class HashTable:
     """
 
     def __init__(self, keys: Hashes | None = None) -> None:
-        self._slots: Ints = np.full(4, -1, np.int32)
-        self._keys: Hashes = np.zeros(0, np.uint64)
-        self._count = 0
+        self.slots: Ints = np.full(4, -1, np.int32)
+        self.keys: Hashes = np.zeros(0, np.uint64)
+        self._room = self.keys
         if keys is not None:
             self.intern(keys)
 
     def __len__(self) -> int:
-        return self._count
-
-    @property
-    def keys(self) -> Hashes:
-        return self._keys[: self._count]
+        return len(self.keys)
 
     def find(self, keys: Hashes) -> Ints:
         """Each key's number, or -1."""
-        return _find(self._slots, self._keys, keys)
+        return _find(self.slots, self.keys, keys)
 
     def intern(self, keys: Hashes) -> Ints:
         """Each key's number, given now if it has none."""
-        most = self._count + len(keys)
-        self._keys = with_room(self._keys, most)
-        if 2 * most > len(self._slots):
-            self._slots = np.full(2 << most.bit_length(), -1, np.int32)
-            _intern(self._slots, self._keys, 0, self.keys)
-        numbers, self._count = _intern(self._slots, self._keys, self._count, keys)
+        most = len(self.keys) + len(keys)
+        self._room = with_room(self._room, most)
+        if 2 * most > len(self.slots):
+            self.slots = np.full(2 << most.bit_length(), -1, np.int32)
+            _intern(self.slots, self._room, 0, self.keys)
+        numbers, count = _intern(self.slots, self._room, len(self.keys), keys)
+        self.keys = self._room[:count]
         return numbers
 
 
@@ -54,11 +51,35 @@ def _slot_of(slots: Ints, known: Hashes, key: np.uint64) -> np.uint64:
     return slot
 
 
+@inlined
+def empty_table(most: int) -> tuple[Ints, Hashes]:
+    """The slots and keys of a table that lives inside one kernel."""
+    size = 4
+    while size < 2 * most:
+        size *= 2
+    return np.full(size, -1, np.int32), np.empty(most, np.uint64)
+
+
+@inlined
+def number_of(slots: Ints, known: Hashes, key: np.uint64) -> int:
+    return slots[_slot_of(slots, known, key)]  # type: ignore[no-any-return]
+
+
+@inlined
+def interned(slots: Ints, known: Hashes, count: int, key: np.uint64) -> tuple[int, int]:
+    """The key's number in a table of `count` keys, which has room for another, and the count afterwards."""
+    slot = _slot_of(slots, known, key)
+    if slots[slot] < 0:
+        slots[slot], known[count] = count, key
+        count += 1
+    return slots[slot], count
+
+
 @kernel
 def _find(slots: Ints, known: Hashes, keys: Hashes) -> Ints:
     numbers = np.empty(len(keys), np.int32)
     for i in range(len(keys)):
-        numbers[i] = slots[_slot_of(slots, known, keys[i])]
+        numbers[i] = number_of(slots, known, keys[i])
     return numbers
 
 
@@ -66,9 +87,5 @@ def _find(slots: Ints, known: Hashes, keys: Hashes) -> Ints:
 def _intern(slots: Ints, known: Hashes, count: int, keys: Hashes) -> tuple[Ints, int]:
     numbers = np.empty(len(keys), np.int32)
     for i in range(len(keys)):
-        slot = _slot_of(slots, known, keys[i])
-        if slots[slot] < 0:
-            slots[slot], known[count] = count, keys[i]
-            count += 1
-        numbers[i] = slots[slot]
+        numbers[i], count = interned(slots, known, count, keys[i])
     return numbers, count

@@ -86,7 +86,9 @@ class TextHasher(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _in_chunks(encode: Callable[[list[str]], NDArray[Any]], texts: Iterable[str]) -> NDArray[Any]:
-    return np.concatenate([*map(encode, in_chunks(_checked(texts)))] or [encode([])])
+    if not (isinstance(texts, list) and {*map(type, texts)} == {str}):
+        texts = _checked(texts)
+    return np.concatenate([*map(encode, in_chunks(texts))] or [encode([])])
 
 
 def _checked(texts: Iterable[str]) -> Iterator[str]:

@@ -23,10 +23,12 @@ def index_vectors(term_hashes: Hashes, settings: ModelSettings) -> Floats:
 def add_index_vector(total: Floats, key: np.uint64, entries: int, length: np.float32) -> None:
     """Each entry falls in its own stretch of the vector, so no two can meet and cancel."""
     size = length / np.sqrt(np.float32(entries))
+    first = np.uint32(0)  # 32-bit unsigned numbers divide fastest
     for entry in range(entries):
-        first, last = entry * len(total) // entries, (entry + 1) * len(total) // entries
-        bits = draw(key, entry)
-        total[first + np.int64(bits >> np.uint64(32)) % (last - first)] += size if bits & np.uint64(1) else -size
+        last, bits = np.uint32(np.uint32((entry + 1) * len(total)) // np.uint32(entries)), draw(key, entry)
+        sign = np.float32(2 * np.int32(bits & np.uint64(1)) - 1)
+        total[first + np.uint32(bits >> np.uint64(32)) % np.uint32(last - first)] += sign * size
+        first = last
 
 
 @kernel

@@ -10,10 +10,11 @@ import numpy as np
 
 from sketchcore.arrays import Bytes, Floats
 from sketchcore.model.index_vectors import index_key
-from sketchcore.model.projection import Features, centre, sum_features
+from sketchcore.model.projection import Features, centre, pack_above, sum_features
 from sketchcore.model.settings import ModelSettings
 from sketchcore.text.bags import Bags
 from sketchcore.text.languages import TEXT_RULES
+from sketchcore.text.stemming import KnownStems
 from sketchcore.text.vocabulary import Vocabulary
 from sketchcore.text.weights import weighted
 
@@ -36,9 +37,9 @@ class Model:
     thresholds: Floats
     text_rules: dict[str, str] = field(default_factory=TEXT_RULES.copy)
 
-    def weigh(self, texts: Sequence[str]) -> Bags:
+    def weigh(self, texts: Sequence[str], known_stems: KnownStems | None = None) -> Bags:
         """Unit TF-IDF rows."""
-        return weighted(self.vocabulary.count(texts), self.term_weights, self.new_term_weight)
+        return weighted(self.vocabulary.count(texts, known_stems), self.term_weights, self.new_term_weight)
 
     def project(self, weights: Bags) -> Floats:
         """Unit sums of feature vectors."""
@@ -47,7 +48,7 @@ class Model:
 
     def binarise(self, projected: Floats) -> Bytes:
         """Codes, with the first dimension in the top bit of the first byte."""
-        return np.packbits(projected > self.thresholds, axis=1)
+        return pack_above(projected, self.thresholds)
 
     def reflect(self, projected: Floats) -> Floats:
         """Reflected vectors: centred on the corpus and made unit again, so that their cosines mean something."""

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sketchcore.arrays import Floats, Hashes, Ints
+from sketchcore.arrays import Bytes, Floats, Hashes, Ints
 from sketchcore.compiled import inlined, kernel
 from sketchcore.intrinsics import prefetch
 from sketchcore.model.index_vectors import add_index_vector
 
 _INT16_MAX = np.float32(32767)
+_GATHER_BITS = np.uint64(0x8040201008040201)  # multiplies the low bits of eight bytes into the top byte
 _AHEAD, _PER_LINE = 12, 32  # terms to prefetch ahead; entries in a cache line
 
 
@@ -80,6 +81,19 @@ def sum_features(
                 add_index_vector(total, key, seed_entries, weights[at] * new_term_length)
         _scale_to_unit(total)
     return vectors
+
+
+@kernel
+def pack_above(vectors: Floats, thresholds: Floats) -> Bytes:
+    """`numpy.packbits(vectors > thresholds, axis=1)`."""
+    codes, above = np.empty((len(vectors), len(thresholds) // 8), np.uint8), np.empty(len(thresholds), np.uint8)
+    eights = above.view(np.uint64)
+    for row in range(len(vectors)):
+        for i in range(len(above)):
+            above[i] = vectors[row, i] > thresholds[i]
+        for i in range(len(eights)):
+            codes[row, i] = eights[i] * _GATHER_BITS >> np.uint64(56)
+    return codes
 
 
 @kernel

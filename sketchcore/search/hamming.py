@@ -52,6 +52,11 @@ class HammingIndex:
         """The number of rows that have not been removed."""
         return self._added - self._removed
 
+    @property
+    def words(self) -> Words:
+        """Every row's code, for other kernels to read. Spare rows follow them."""
+        return self._codes
+
     def add(self, codes: Bytes) -> None:
         """Append uint8 codes of shape (n, bits // 8), in amortised constant time each."""
         start, stop = self._added, self._added + len(codes)

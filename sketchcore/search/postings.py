@@ -54,7 +54,7 @@ class Postings:
         Lists are read whole, as many as fit in `budget` entries and at least one. Only live rows count toward it, so
         the outcome does not depend on what was deleted.
         """
-        order = (-weights / self.frequencies[terms]).argsort(kind="stable")
+        order = _rarities(self._lists, terms, weights).argsort(kind="stable")
         sums = borrowed_zeros(len(eligible)).view(np.uint32)
         return _accumulate(self._lists, self._rows, self._levels, terms, weights, order, eligible, budget, sums)
 
@@ -114,6 +114,15 @@ def _append(
             rows[place], levels[place] = first_row + text, min(int(weights[at] * stretch) + 1, 255)
             lists[term, _USED] += 1
             lists[term, _FREQUENCY] += 1
+
+
+@kernel
+def _rarities(lists: Ints, terms: Ints, weights: Floats) -> Floats:
+    """Least for the term that tells most for each entry read."""
+    rarities = np.empty(len(terms))
+    for i in range(len(terms)):
+        rarities[i] = -weights[i] / lists[terms[i], _FREQUENCY]
+    return rarities
 
 
 @kernel

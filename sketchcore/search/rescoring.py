@@ -17,14 +17,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sketchcore.arrays import Floats, Ints
+from sketchcore.arrays import Bytes, Floats, Ints
 from sketchcore.compiled import inlined, kernel
 from sketchcore.intrinsics import prefetch
+from sketchcore.search.packed import Words, as_words, distance_to
 from sketchcore.search.ranking import key_row, key_score, rank_key
 
 WORDS_FLOOR, TOPIC_FLOOR = 0.1, 0.25
 _OPPOSITION = 1e-4  # orders the documents with no word in common and R below 0, which would all tie
-_AHEAD = 4  # candidates; about one trip to memory
+_AHEAD, _LINES_AHEAD = 8, 10  # candidates to prefetch ahead, and cache lines of each one's terms
 
 
 class Directions(NamedTuple):
@@ -60,6 +61,17 @@ def _quantise(vectors: Floats) -> tuple[Ints, Floats]:
     return rows, scales
 
 
+@inlined
+def _prefetch_row(row: int, offsets: Ints, terms: Ints, weights: Floats, directions: Ints, scales: Floats) -> None:
+    prefetch(scales, row)
+    for place in (0, 64, 127):
+        prefetch(directions, row * directions.shape[1] + place)
+    for line in range(_LINES_AHEAD):
+        place = min(offsets[row] + 16 * line, offsets[row + 1] - 1)
+        prefetch(terms, place)
+        prefetch(weights, place)
+
+
 @kernel
 def likenesses(
     rows: Ints,
@@ -80,13 +92,8 @@ def likenesses(
     lexical, topical = np.empty(len(rows), np.float32), np.empty(len(rows), np.float32)
     covered = np.empty(len(rows), np.float32)
     for i in range(len(rows)):
-        if i + 2 * _AHEAD < len(rows):
-            prefetch(offsets, rows[i + 2 * _AHEAD])
-            soon = rows[i + _AHEAD]
-            prefetch(terms, offsets[soon])
-            prefetch(weights, offsets[soon])
-            prefetch(directions, soon * len(query_direction))
-            prefetch(directions, soon * len(query_direction) + 64)
+        prefetch(offsets, rows[min(i + 2 * _AHEAD, len(rows) - 1)])
+        _prefetch_row(rows[min(i + _AHEAD, len(rows) - 1)], offsets, terms, weights, directions, scales)
         row = rows[i]
         shared = held = 0.0
         for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
@@ -141,9 +148,9 @@ def rank_keys(
     return keys
 
 
-def rough_keys(overlaps: Ints, distances: Ints, bits: int, query_length: float) -> Ints:
-    """Rank keys for a guess at the score, from the keys that postings give and the rows' Hamming distances."""
-    return _rough_keys(overlaps, distances, _topic_by_distance(bits), 1 / math.sqrt(math.sqrt(query_length)))
+def rough_keys(overlaps: Ints, codes: Words, code: Bytes, query_length: float) -> Ints:
+    """Rank keys for a guess at the score, from the keys that postings give and the rows' codes."""
+    return _rough_keys(overlaps, codes, as_words(code[None]), _topic_by_distance(8 * len(code)), query_length)
 
 
 @cache
@@ -155,8 +162,11 @@ def _topic_by_distance(bits: int) -> Floats:
 
 
 @kernel
-def _rough_keys(overlaps: Ints, distances: Ints, topics: Floats, scale: float) -> Ints:
-    keys = np.empty(len(overlaps), np.int64)
+def _rough_keys(overlaps: Ints, codes: Words, code: Words, topics: Floats, query_length: float) -> Ints:
+    keys, scale = np.empty(len(overlaps), np.int64), 1 / length_favour(query_length)
+    for key in overlaps:
+        prefetch(codes, key_row(key) * codes.shape[1])
     for i in range(len(keys)):
-        keys[i] = rank_key((key_score(overlaps[i]) * scale + WORDS_FLOOR) * topics[distances[i]], key_row(overlaps[i]))
+        row = key_row(overlaps[i])
+        keys[i] = rank_key((key_score(overlaps[i]) * scale + WORDS_FLOOR) * topics[distance_to(codes, row, code)], row)
     return keys

@@ -8,7 +8,7 @@ import numpy as np
 
 from sketchcore.arrays import Bools, Bytes, Floats, Hashes, Ints, appended, borrowed_zeros
 from sketchcore.compiled import kernel
-from sketchcore.hash_table import HashTable
+from sketchcore.hash_table import HashTable, number_of
 from sketchcore.model.model import Model
 from sketchcore.search.hamming import HammingIndex
 from sketchcore.search.postings import Postings
@@ -16,6 +16,7 @@ from sketchcore.search.query import Query
 from sketchcore.search.ranking import best_keys, split_keys
 from sketchcore.search.rescoring import Directions, likenesses, rank_keys, rough_keys
 from sketchcore.text.bags import Bags
+from sketchcore.text.stemming import KnownStems
 
 # Codes find the topic and postings the rare word. In a larger collection more documents crowd in between the query and
 # its best hits, so both sources are searched in proportion to the square root of its size (benchmarks/quality.py).
@@ -32,8 +33,8 @@ class Encoded(NamedTuple):
     directions: Directions
 
     @classmethod
-    def of(cls, model: Model, texts: Sequence[str]) -> "Encoded":
-        weights = model.weigh(texts)
+    def of(cls, model: Model, texts: Sequence[str], known_stems: KnownStems | None = None) -> "Encoded":
+        weights = model.weigh(texts, known_stems)
         projected = model.project(weights)
         return cls(weights, model.binarise(projected), Directions.of(model.reflect(projected)))
 
@@ -77,8 +78,8 @@ class Searcher:
         (offsets, terms, weights, new_terms), known = encoded.weights, len(self.model.vocabulary)
         first, filled = self.rows, int(self._offsets[self.rows])
         if len(new_terms):
-            terms, is_new = terms.copy(), np.flatnonzero(terms >= known)
-            terms[is_new] = known + self._new_terms.intern(new_terms[terms[is_new] - known])
+            terms, used = _with_used_terms_only(terms, known, new_terms)
+            _renumber(terms, known, self._new_terms.intern(used))
             self._postings.reserve(known + len(self._new_terms))
         self._postings.add(first, offsets, terms, weights)
         self._offsets = appended(self._offsets, first + 1, offsets[1:] + filled)
@@ -109,19 +110,14 @@ class Searcher:
         """Reflected vectors at full precision, as `Model.vectors` gives them for the rows' texts, removed or not."""
         return self.model.reflect(self.model.project(self.weights.take(rows)))
 
-    def own_terms(self, terms: Ints, new_terms: Hashes) -> Ints:
-        """Terms numbered as in `Bags`, by their numbers here, or -1 if no live document holds them."""
-        new = self._new_terms.find(new_terms) if len(new_terms) else terms[:0]
-        return _renumber(terms, len(self.model.vocabulary), new, self.frequencies)
-
     def term_hashes(self, terms: Ints) -> Hashes:
         return self.model.vocabulary.hashes_of(terms, self._new_terms.keys)
 
     def text_query(self, text: str) -> Query:
-        weights, codes, direction = Encoded.of(self.model, [text])
-        terms = self.own_terms(weights.terms, weights.new_terms)
-        held = terms >= 0
-        return Query(terms[held], weights.values[held], float(len(terms)), codes[0], direction)
+        (_, terms, weights, new_terms), codes, direction = Encoded.of(self.model, [text])
+        own, known = self._new_terms, len(self.model.vocabulary)
+        held = _keep_held(terms, weights, known, new_terms, own.slots, own.keys, self.frequencies)
+        return Query(terms[:held], weights[:held], float(len(terms)), codes[0], direction)
 
     def row_query(self, row: int) -> Query:
         first, last = self._offsets[row : row + 2].tolist()
@@ -145,16 +141,16 @@ class Searcher:
         Candidates are chosen for `max(k, depth)` hits, so calls with one `depth` rank one pool.
         """
         rows = np.zeros(0, np.int64) if query.is_void else self._candidates(query, max(k, depth), mask, exact)
-        keys = rank_keys(rows, *self.likenesses(query, rows), self._offsets, query.length)
-        return split_keys(np.sort(best_keys(keys, k))[::-1].copy())
+        keys = best_keys(rank_keys(rows, *self.likenesses(query, rows), self._offsets, query.length), k)
+        keys[::-1].sort()
+        return split_keys(keys)
 
     def rows_with_terms(self, query: Query, count: int, eligible: Bools) -> Ints:
         """In no order: the live, eligible rows that promise most, by the query's telling terms and by their codes."""
         overlaps = self._postings.overlaps(query.terms, query.weights, eligible, _POSTINGS_PER_ROW * count)
         if len(overlaps) > count:
             overlaps = best_keys(overlaps, _GUESSES_PER_ROW * count)
-            distances = self.hamming.distances(query.code, split_keys(overlaps)[1])
-            overlaps = best_keys(rough_keys(overlaps, distances, self.hamming.bits, query.length), count)
+            overlaps = best_keys(rough_keys(overlaps, self.hamming.words, query.code, query.length), count)
         return split_keys(overlaps)[1]
 
     def _candidates(self, query: Query, k: int, mask: Bools | None, exact: bool) -> Ints:
@@ -165,28 +161,54 @@ class Searcher:
         if exact or not query.length or count <= 4 * shortlist:
             return np.flatnonzero(eligible)
         by_code = self.hamming.search(query.code[None], shortlist, mask)[1][0]
-        found = by_code, self.rows_with_terms(query, shortlist, eligible)
-        return _distinct(np.concatenate(found), borrowed_zeros(self.rows))
+        return _union(by_code, self.rows_with_terms(query, shortlist, eligible), borrowed_zeros(self.rows))
 
 
 @kernel
-def _renumber(terms: Ints, known: int, new: Ints, frequencies: Ints) -> Ints:
-    own = np.full(len(terms), -1, np.int32)
-    for i in range(len(terms)):
-        if terms[i] < known or new[terms[i] - known] >= 0:
-            term = terms[i] if terms[i] < known else known + new[terms[i] - known]
-            if frequencies[term]:
-                own[i] = term
-    return own
-
-
-@kernel
-def _distinct(rows: Ints, zeros: Floats) -> Ints:
-    count = 0
-    for row in rows:
-        if not zeros[row]:
-            rows[count], zeros[row] = row, 1
+def _with_used_terms_only(terms: Ints, known: int, new_terms: Hashes) -> tuple[Ints, Hashes]:
+    """Bags that were taken from others still list those others' new terms."""
+    numbers, used, count = np.full(len(new_terms), -1, np.int32), np.empty(len(new_terms), np.uint64), 0
+    for term in terms:
+        if term >= known and numbers[term - known] < 0:
+            numbers[term - known], used[count] = count, new_terms[term - known]
             count += 1
-    for row in rows[:count]:
+    terms = terms.copy()
+    _renumber(terms, known, numbers)
+    return terms, used[:count]
+
+
+@kernel
+def _renumber(terms: Ints, known: int, numbers: Ints) -> None:
+    for i in range(len(terms)):
+        if terms[i] >= known:
+            terms[i] = known + numbers[terms[i] - known]
+
+
+@kernel
+def _keep_held(
+    terms: Ints, weights: Floats, known: int, new_terms: Hashes, slots: Ints, own: Hashes, frequencies: Ints
+) -> int:
+    """Move the terms that a live document holds to the front, by their numbers here, and count them."""
+    held = 0
+    for i in range(len(terms)):
+        term = np.int64(terms[i])
+        if term >= known:
+            term = known + number_of(slots, own, new_terms[term - known])
+            if term < known:
+                continue
+        terms[held], weights[held] = term, weights[i]
+        held += frequencies[term] > 0
+    return held
+
+
+@kernel
+def _union(some: Ints, others: Ints, zeros: Floats) -> Ints:
+    rows, count = np.empty(len(some) + len(others), np.int64), len(some)
+    for i in range(len(some)):
+        rows[i], zeros[some[i]] = some[i], 1
+    for row in others:
+        rows[count] = row
+        count += zeros[row] == 0
+    for row in some:
         zeros[row] = 0
     return rows[:count]

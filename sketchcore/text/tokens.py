@@ -57,6 +57,11 @@ def hash_words(words: Sequence[bytes]) -> Hashes:
 
 def in_chunks(texts: Iterable[str]) -> Iterator[list[str]]:
     """Group texts so that the arrays made from a group stay small."""
+    if isinstance(texts, list):  # measured a stretch at a time, as a loop costs a short text a tenth of its time
+        for first in range(0, len(texts), _CHUNK_TEXTS):
+            some = texts[first : first + _CHUNK_TEXTS]
+            yield from [some] if sum(map(len, some)) < _CHUNK_CHARACTERS else in_chunks(iter(some))
+        return
     chunk: list[str] = []
     characters = 0
     for text in texts:

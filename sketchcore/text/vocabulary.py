@@ -6,12 +6,10 @@ import numpy as np
 
 from sketchcore.arrays import Bytes, Hashes, Ints, with_room
 from sketchcore.compiled import kernel
-from sketchcore.hash_table import HashTable
+from sketchcore.hash_table import HashTable, empty_table, interned, number_of
 from sketchcore.text.bags import Bags, count_terms
-from sketchcore.text.languages import NO_LANGUAGE, stems
-from sketchcore.text.tokens import Tokens, hash_words, tokenise
-
-_WORDS_PER_STEMMING = 4096  # the stemmer holds the GIL for a whole call
+from sketchcore.text.stemming import KnownStems, stem_hashes
+from sketchcore.text.tokens import Tokens, tokenise
 
 
 class Vocabulary:
@@ -38,23 +36,17 @@ class Vocabulary:
         hashes[is_new], hashes[~is_new] = new_terms[terms[is_new] - len(self)], self.terms.keys[terms[~is_new]]
         return hashes
 
-    def count(self, texts: Sequence[str]) -> Bags:
+    def count(self, texts: Sequence[str], known_stems: KnownStems | None = None) -> Bags:
         tokens = tokenise(texts)
-        return count_terms(tokens.offsets, *self.terms_of(tokens), len(self))
+        return count_terms(tokens.offsets, *self.terms_of(tokens, known_stems), len(self))
 
-    def terms_of(self, tokens: Tokens) -> tuple[Ints, Hashes]:
+    def terms_of(self, tokens: Tokens, known_stems: KnownStems | None = None) -> tuple[Ints, Hashes]:
         """Each token's term, numbered as in `Bags`, and the hashes of the new ones."""
-        terms = self.words.find(tokens.hashes)
-        unknown = _words_to_terms(terms, self.word_terms)
-        if not len(unknown):
-            return terms, tokens.hashes[:0].copy()
-        words, occurrences = _meet(HashTable(), tokens, unknown)
-        hashes = _stem_hashes(tokens, occurrences, self.stemmer)
-        word_terms, new_terms = self.terms.find(hashes), HashTable()
-        is_new = word_terms < 0
-        word_terms[is_new] = len(self) + new_terms.intern(hashes[is_new])
-        terms[unknown] = word_terms[words]
-        return terms, new_terms.keys
+        terms, unlisted, words = _listed_terms(tokens.hashes, self.words.slots, self.words.keys, self.word_terms)
+        if not len(words):
+            return terms, np.zeros(0, np.uint64)
+        stems = (known_stems.hashes if known_stems else stem_hashes)(tokens, words, self.stemmer)
+        return terms, _fill_in_terms(terms, unlisted, stems, self.terms.slots, self.terms.keys)
 
 
 class Lexicon:
@@ -78,12 +70,12 @@ class Lexicon:
         tokens = tokenise(texts)
         words, known = self._words.find(tokens.hashes), len(self._words)
         unknown = np.flatnonzero(words < 0)
-        words[unknown], occurrences = _meet(self._words, tokens, unknown)
+        words[unknown] = self._words.intern(tokens.hashes[unknown])
+        occurrences = np.empty(len(self._words) - known, np.int64)
+        occurrences[words[unknown] - known] = unknown
         self._spellings += tokens.spellings(occurrences)
         self._word_terms = with_room(self._word_terms, len(self._words))
-        self._word_terms[known : len(self._words)] = self._terms.intern(
-            _stem_hashes(tokens, occurrences, self._stemmer)
-        )
+        self._word_terms[known : len(self._words)] = self._terms.intern(stem_hashes(tokens, occurrences, self._stemmer))
         self._word_counts = with_room(self._word_counts, len(self._words))
         np.add.at(self._word_counts, words, 1)
         return count_terms(tokens.offsets, self._word_terms[words], self._terms.keys[:0], len(self))
@@ -101,43 +93,38 @@ class Lexicon:
         return Vocabulary(self._stemmer, self._terms.keys[terms], self._words.keys[words], word_terms[words], spellings)
 
 
-def _meet(words: HashTable, tokens: Tokens, unknown: Ints) -> tuple[Ints, Ints]:
-    """Add the tokens at `unknown` to a table that lacks them. Returns their numbers, and a token for each new word."""
-    known = len(words)
-    numbers = words.intern(tokens.hashes[unknown])
-    an_occurrence = np.empty(len(words) - known, np.int64)
-    an_occurrence[numbers - known] = unknown
-    return numbers, an_occurrence
-
-
-def _stem_hashes(tokens: Tokens, positions: Ints, stemmer: str) -> Hashes:
-    hashes = tokens.hashes[positions]
-    if stemmer != NO_LANGUAGE:
-        alphabetic = _alphabetic(tokens.utf8, tokens.spans, positions)
-        for first in range(0, len(alphabetic), _WORDS_PER_STEMMING):
-            some = alphabetic[first : first + _WORDS_PER_STEMMING]
-            hashes[some] = hash_words(stems(tokens.spellings(positions[some]), stemmer))
-    return hashes
-
-
 @kernel
-def _alphabetic(utf8: Bytes, spans: Ints, positions: Ints) -> Ints:
-    """Which tokens start below U+3000. No stemmer knows a later script, and Chinese is full of new pairs."""
-    some, count = np.empty(len(positions), np.int64), 0
-    for i in range(len(positions)):
-        some[count] = i
-        count += utf8[spans[positions[i], 0]] < 0xE3
-    return some[:count]
+def _listed_terms(hashes: Hashes, slots: Ints, words: Hashes, word_terms: Ints) -> tuple[Ints, Ints, Ints]:
+    """Each token's term, the positions of the tokens that are not listed, and one position for each distinct one.
 
-
-@kernel
-def _words_to_terms(words: Ints, word_terms: Ints) -> Ints:
-    """Replace each word by its term, in place, and return the positions of the unknown ones."""
-    unknown, count = np.empty(len(words), np.int64), 0
-    for position in range(len(words)):
-        if words[position] >= 0:
-            words[position] = word_terms[np.uint64(words[position])]
+    For those, the term is a place in the last of the three.
+    """
+    terms, unlisted, count = np.empty(len(hashes), np.int32), np.empty(len(hashes), np.int64), 0
+    for position in range(len(hashes)):
+        word = number_of(slots, words, hashes[position])
+        if word >= 0:
+            terms[position] = word_terms[np.uint64(word)]
         else:
-            unknown[count] = position
+            unlisted[count] = position
             count += 1
-    return unknown[:count]
+    other_slots, others = empty_table(count)
+    occurrences, distinct = np.empty(count, np.int64), 0
+    for position in unlisted[:count]:
+        terms[position], distinct = interned(other_slots, others, distinct, hashes[position])
+        occurrences[terms[position]] = position
+    return terms, unlisted[:count], occurrences[:distinct]
+
+
+@kernel
+def _fill_in_terms(terms: Ints, unlisted: Ints, stems: Hashes, slots: Ints, known: Hashes) -> Hashes:
+    """Give the unlisted tokens the terms of their stems, in place, and return the hashes of the new terms."""
+    new_slots, new_terms = empty_table(len(stems))
+    stem_terms, count = np.empty(len(stems), np.int32), 0
+    for i in range(len(stems)):
+        stem_terms[i] = number_of(slots, known, stems[i])
+        if stem_terms[i] < 0:
+            number, count = interned(new_slots, new_terms, count, stems[i])
+            stem_terms[i] = len(known) + number
+    for position in unlisted:
+        terms[position] = stem_terms[terms[position]]
+    return new_terms[:count]

@@ -105,9 +105,11 @@ def test_a_hash_table_numbers_keys_as_a_dict_would(batches):
     assert table.keys.tolist() == [*twin]
 
 
-def test_chunks_keep_every_text_in_order():
+@pytest.mark.parametrize("given_as", [list, iter])
+def test_chunks_keep_every_text_in_order(given_as):
     some = ["x" * 1_500_000, "y" * 1_500_000, *map(str, range(20_000))]
-    chunks = [*in_chunks(iter(some))]
+    chunks = [*in_chunks(given_as(some))]
+    assert [len(chunk) for chunk in chunks if len(chunk[0]) > 9] == [2]
     assert len(chunks) == 4
     assert [text for chunk in chunks for text in chunk] == some
 
