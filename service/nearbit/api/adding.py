@@ -74,11 +74,11 @@ async def _take_lines(request: Request, ingest: Ingest, config: Config) -> None:
     async for lines in read_lines(request, config.max_body_bytes):
         for line in lines:
             number += 1
-            if line is not None and not line.strip():
+            if line is not None and (not line or line.isspace()):
                 continue
             if ingest.is_full:
                 await ingest.flush()
-            if len(ingest) == config.max_stream_documents:
+            if ingest.count == config.max_stream_documents:
                 await ingest.finish()
                 raise BodyTooLarge(
                     f"A stream holds at most {config.describe('max_stream_documents')} documents. "
@@ -93,8 +93,8 @@ async def _take_lines(request: Request, ingest: Ingest, config: Config) -> None:
             try:
                 if line is None:
                     raise too_large("The line", config)
-                ingest.take(parsed(line, config), f"Line {number}: ")
+                ingest.take(parsed(line, config), number)
             except NearbitError as error:
-                ingest.refuse(error, f"Line {number}: ")
+                ingest.refuse(error, number)
             if not number % _DOCUMENTS_PER_TURN:
                 await asyncio.sleep(0)

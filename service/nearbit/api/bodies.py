@@ -5,6 +5,7 @@ import json
 from collections.abc import AsyncIterator
 from typing import Any, TypeVar
 
+import msgspec
 from fastapi import Request
 from pydantic import BaseModel, ValidationError
 
@@ -86,8 +87,13 @@ def validated(body: bytes, model: type[Body], config: Config) -> Body:
 def parsed(text: bytes, config: Config) -> Any:
     """NaN and lone surrogates get through, so that only the document that holds one is refused."""
     check_values(text, config)
+    if not (check_keys := key_check(text, config)):
+        try:
+            return msgspec.json.decode(text)
+        except (ValueError, RecursionError):
+            pass  # the standard parser takes ten times as long, but is lenient and says where it stopped
     try:
-        return json.loads(text.decode().removeprefix("\ufeff"), object_hook=key_check(text, config))
+        return json.loads(text.decode().removeprefix("\ufeff"), object_hook=check_keys)
     except RecursionError:
         raise LimitExceeded(f"The JSON is nested past the limit of {config.describe('max_depth')}.") from None
     except UnicodeDecodeError as error:

@@ -30,7 +30,7 @@ def fills_a_commit(documents: int, size: int) -> bool:
 
 
 def _size(arrivals: list[Arrival]) -> int:
-    return sum(len(arrival.record) for arrival in arrivals)
+    return sum([len(arrival.record) for arrival in arrivals])
 
 
 class _Waiting(NamedTuple):
@@ -77,7 +77,7 @@ class Adder:
 
     async def _commit(self, arrivals: list[Arrival], rule: SkipRule | None, bulky: bool) -> list[Fate]:
         addition = _Addition(arrivals, bulky)
-        await addition.encode(self._replica.serving.index.model)  # before the mirror has to stand still
+        await addition.encode(self._replica.serving.index)  # before the mirror has to stand still
         if rule is None:
             await self._writer.transact(lambda mirror: addition.plan(mirror, {}))
             return addition.fates
@@ -92,35 +92,38 @@ class Adder:
         return addition.fates
 
 
+def _fates(ids: list[str], held: set[str], skipped: dict[str, Copy]) -> list[Fate]:
+    fates: list[Fate] = []
+    for id in ids:
+        fates.append(skipped.get(id, id not in held))
+        held.add(id)
+    return fates
+
+
 class _Addition:
     """One commit's documents. Planning again after a conflict reuses their encoding."""
 
     def __init__(self, arrivals: list[Arrival], bulky: bool) -> None:
         self._arrivals, self._bulky = arrivals, bulky
+        self._documents = [arrival.document for arrival in arrivals]
         self._encoding: tuple[Model, Encoded] | None = None
         self.fates: list[Fate] = []
         self.placed: tuple[Index, int, list[str]]  # the first new row of that index, and the ids from there on
 
-    async def encode(self, model: Model) -> Encoded:
-        if not self._encoding or self._encoding[0] is not model:
-            texts = [arrival.document.text for arrival in self._arrivals]
-            self._encoding = model, await run(Encoded.of, model, texts, slow=self._bulky)
+    async def encode(self, index: Index) -> Encoded:
+        if not self._encoding or self._encoding[0] is not index.model:
+            self._encoding = index.model, await run(index.encode, self._documents, slow=self._bulky)
         return self._encoding[1]
 
     async def plan(self, mirror: Mirror, skipped: dict[str, Copy]) -> Change | None:
-        encoded = await self.encode(mirror.index.model)
+        encoded = await self.encode(mirror.index)
         return await mirror.read(lambda index: self._change(index, mirror.state, encoded, skipped), slow=self._bulky)
 
     def _change(self, index: Index, state: State, encoded: Encoded, skipped: dict[str, Copy]) -> Change | None:
-        latest: dict[str, int] = {}
-        self.fates = []
-        for position, arrival in enumerate(self._arrivals):
-            document = arrival.document
-            if document.id in skipped:
-                self.fates.append(skipped[document.id])
-            else:
-                self.fates.append(document.id not in latest and index.find(document.id) is None)
-                latest[document.id] = position
+        ids = [document.id for document in self._documents]
+        latest = {id: position for position, id in enumerate(ids) if id not in skipped}
+        replaced = index.stored_rows(latest)
+        self.fates = _fates(ids, {index.ids[row] for row in replaced.tolist() if row not in index.expired}, skipped)
         if not latest:
             return None
         kept = self._arrivals
@@ -129,7 +132,6 @@ class _Addition:
             kept, encoded = [kept[position] for position in positions], encoded.take(np.array(positions))
 
         numbers = range(state.next_number, state.next_number + len(kept))
-        replaced = index.stored_rows(latest)
         state = replace(state, next_number=numbers.stop, writes=state.writes + len(kept))
         batch = batch_of(
             Entry(FORMAT, state, removed=index.numbers[replaced].tolist()),

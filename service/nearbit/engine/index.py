@@ -16,6 +16,7 @@ from nearbit.store.contract import NUMBER_BYTES
 from sketchcore.arrays import Bools, Bytes, Ints, appended
 from sketchcore.model.model import Model
 from sketchcore.search.searcher import Encoded, Searcher
+from sketchcore.text.stemming import KnownStems
 
 _NO_METADATA: dict[str, Any] = {}  # shared, and never changed
 _MIN_WASTED_ROWS, _ROWS_PER_COPY = 64, 20_000
@@ -47,6 +48,7 @@ class Index:
         self.expired: set[int] = set()
         self.identity = object()  # for a cache key that must not keep the index alive
         self.bookmarks: WeakSet[Bookmark] = WeakSet()
+        self._known_stems = KnownStems()
         self._row_of: dict[str, int] = {}
         self._numbers: Ints = np.zeros(0, np.int64)
         self._visible: Bools = np.zeros(0, np.bool_)
@@ -91,7 +93,7 @@ class Index:
         """The rows of those of `ids` that are stored, or of every stored document, ascending."""
         if ids is None:
             return np.union1d(np.flatnonzero(self.visible), np.fromiter(self.expired, np.int64))
-        return np.array(sorted({self._row_of[id] for id in ids if id in self._row_of}), np.int64)
+        return np.array(sorted({self._row_of[id] for id in filter(self._row_of.__contains__, ids)}), np.int64)
 
     def rows_numbered(self, numbers: Iterable[int]) -> Ints:
         """The rows of those of `numbers` that are stored, ascending."""
@@ -112,6 +114,10 @@ class Index:
             codes = self.searcher.hamming.codes(np.flatnonzero(self.visible))
             self._bucket_count = len(set(_as_bytes(codes)))
         return self._bucket_count
+
+    def encode(self, documents: Iterable[StoredDocument]) -> Encoded:
+        """For `add`. It depends on the model alone, so it may run while the index changes."""
+        return Encoded.of(self.model, [document.text for document in documents], self._known_stems)
 
     def add(self, numbers: Sequence[int], documents: Sequence[StoredDocument], encoded: Encoded) -> None:
         """`numbers` ascend from past the last row's. The documents have distinct ids, and replace any that had them."""

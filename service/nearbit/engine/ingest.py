@@ -16,37 +16,34 @@ class Ingest:
 
     def __init__(self, catalog: Catalog, name: str, rule: SkipRule | None = None) -> None:
         self._catalog, self._name, self._rule = catalog, checked_name(name), rule
+        self.count, self.is_full = 0, False
         self._result = AddResult(added=0, updated=0, skipped=0, failed=0, ids=[], duplicates=[], errors=[])
         self._arrivals: list[Arrival] = []
         self._places: list[int] = []  # of each arrival in the request
         self._size = 0
         self._commit: asyncio.Task[None] | None = None
 
-    def __len__(self) -> int:
-        return len(self._result.ids)
-
     @property
     def failures(self) -> int:
         return self._result.failed
 
-    @property
-    def is_full(self) -> bool:
-        return fills_a_commit(len(self._arrivals), self._size)
-
-    def take(self, sent: Any, place: str = "") -> None:
-        """`place` begins the message if the document is refused."""
+    def take(self, sent: Any, line: int | None = None) -> None:
+        """The message names the `line` if the document is refused."""
         try:
             arrival = admitted(sent, self._catalog.config)
         except NearbitError as error:
-            self.refuse(error, place)
+            self.refuse(error, line)
             return
         self._arrivals.append(arrival)
-        self._places.append(len(self))
+        self._places.append(self.count)
         self._size += len(arrival.record)
         self._result.ids.append(arrival.document.id)
+        self.count, self.is_full = self.count + 1, fills_a_commit(len(self._arrivals), self._size)
 
-    def refuse(self, error: NearbitError, place: str = "") -> None:
-        self._result.errors.append(FailedDocument(len(self), error.code, f"{place}{error}"))
+    def refuse(self, error: NearbitError, line: int | None = None) -> None:
+        message = f"Line {line}: {error}" if line else str(error)
+        self._result.errors.append(FailedDocument(self.count, error.code, message))
+        self.count += 1
         self._result.failed += 1
         self._result.ids.append(None)
 
@@ -55,7 +52,7 @@ class Ingest:
         await self.settle()
         if self._arrivals:
             self._commit = asyncio.create_task(self._store(self._arrivals, self._places))
-            self._arrivals, self._places, self._size = [], [], 0
+            self._arrivals, self._places, self._size, self.is_full = [], [], 0, False
 
     async def settle(self) -> None:
         """Wait for the commit under way."""
@@ -68,10 +65,10 @@ class Ingest:
         result = self._result
         if self._arrivals:
             await self._store(self._arrivals, self._places)
-        elif result.failed and result.failed == len(self):
+        elif result.failed and result.failed == self.count:
             first = result.errors[0]
             result.error = Problem(first.code, f"No document was stored. The first failed with: {first.message}")
-        elif not len(self):
+        elif not self.count:
             await self._catalog.get_or_create(self._name)
         return result
 
@@ -83,13 +80,12 @@ class Ingest:
             if stored := result.added + result.updated:
                 raise type(error)(f"{error} The first {stored} were stored, and sending all again is safe.") from error
             raise
-        for arrival, place, fate in zip(arrivals, places, fates, strict=True):
+        result.added += fates.count(True)
+        result.updated += fates.count(False)
+        for arrival, place, fate in zip(arrivals, places, fates, strict=True) if self._rule else ():
             if isinstance(fate, Copy):
                 result.skipped += 1
                 result.duplicates.append(SkippedDuplicate(place, arrival.document.id, fate.id, fate.similarity))
-            else:
-                result.added += fate
-                result.updated += not fate
 
     async def _add(self, arrivals: list[Arrival]) -> list[Fate]:
         collection = None if self._rule else self._catalog.as_last_seen(self._name)

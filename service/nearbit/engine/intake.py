@@ -6,7 +6,7 @@ from hashlib import blake2b
 from typing import Any
 
 import msgspec
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from nearbit.config import Config
 from nearbit.engine.records import StoredDocument, encoded
@@ -15,6 +15,7 @@ from nearbit.requests.base import explained
 from nearbit.requests.documents import NewDocument
 
 _MAX_UTF8_BYTES = 4  # for one character
+_validated = TypeAdapter(NewDocument).validator.validate_python
 
 
 class Arrival(msgspec.Struct, gc=False):
@@ -27,7 +28,7 @@ def admitted(sent: Any, config: Config) -> Arrival:
     if not isinstance(sent, dict):
         raise InvalidDocument('A document is an object, such as {"id": "1", "text": "..."}.')
     try:
-        new = NewDocument.model_validate(sent)
+        new = _validated(sent)
     except ValidationError as error:
         raise InvalidDocument(explained(error)) from None
     check_text(new.text, config)

@@ -14,7 +14,6 @@ from nearbit.engine.loading import PAGE_DOCUMENTS, is_bulky, read_model, read_pa
 from nearbit.engine.records import Entry, Header, State, StoredDocument, StoredModel, damaged, decoded
 from nearbit.errors import CollectionNotFound
 from nearbit.store.contract import Description, Position, Store
-from sketchcore.search.searcher import Encoded
 
 Result = TypeVar("Result")
 
@@ -146,7 +145,7 @@ class Mirror:
 
     async def _fetch_added(self) -> None:
         covered, found, bulky = await self._fetch(self._added)
-        encoded = await run(Encoded.of, self.index.model, [document.text for document in found.values()], slow=bulky)
+        encoded = await run(self.index.encode, found.values(), slow=bulky)
 
         def add() -> None:
             self.index.add([*found], [*found.values()], encoded)

@@ -1,5 +1,6 @@
 """When to refit. Each process watches the same log, and the first to begin holds the lease."""
 
+import math
 import time
 
 from nearbit.config import Config
@@ -9,6 +10,9 @@ from sketchcore.model.fit import MIN_DOCUMENTS_TO_LEARN
 from sketchcore.text.languages import TEXT_RULES
 
 _QUIET_SHARE = 0.1
+# While the writes since the last fit grow by a tenth this often, a fit would be outdated before it ended, and would only
+# slow the load. At a steady rate that lasts five seconds.
+_SURGE_GROWTH, _SURGE_SECONDS = 1.1, 0.5
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 5, 3600
 
 
@@ -32,19 +36,24 @@ def has_open_request(state: State) -> bool:
 class RefitPolicy:
     def __init__(self, loaded: Mirror, config: Config) -> None:
         self._config = config
-        self._writes, self._heartbeats = Stillness(), Stillness()
+        self._writes, self._surge, self._heartbeats = Stillness(), Stillness(), Stillness()
         self._pause, self._paused_until = _FIRST_PAUSE_SECONDS, 0.0
         # Judged once, on loading: in a rolling upgrade old and new processes would otherwise refit in turns for ever.
         self._foreign_model = loaded.state.model.key if loaded.index.model.text_rules != TEXT_RULES else None
 
     def is_due(self, mirror: Mirror) -> bool:
-        return self._is_due(mirror, self._writes.seconds(mirror.state.writes) >= self._config.quiet_seconds)
+        writes, changed = mirror.state.writes, mirror.state.writes - mirror.state.model.writes
+        quiet = self._writes.seconds(writes) >= self._config.quiet_seconds
+        surging = self._surge.seconds(int(math.log(1 + changed, _SURGE_GROWTH))) < _SURGE_SECONDS
+        return self._is_due(mirror, quiet, surging)
 
     def is_coming(self, mirror: Mirror) -> bool:
         """Whether the model will change if nothing more is written."""
-        return bool(mirror.state.staged) or not mirror.has_current_model or self._is_due(mirror, quiet=True)
+        return (
+            bool(mirror.state.staged) or not mirror.has_current_model or self._is_due(mirror, quiet=True, surging=False)
+        )
 
-    def _is_due(self, mirror: Mirror, quiet: bool) -> bool:
+    def _is_due(self, mirror: Mirror, quiet: bool, surging: bool) -> bool:
         state, model = mirror.state, mirror.state.model
         silent = self._heartbeats.seconds(state.heartbeats)
         if state.staged:
@@ -59,7 +68,7 @@ class RefitPolicy:
             return False
         # A fit costs time in proportion to the collection, and so do these counts: the cost per write is constant.
         changed, size = state.writes - model.writes, max(model.documents, 1)
-        return changed >= size or (changed >= size * _QUIET_SHARE and quiet)
+        return (changed >= size and not surging) or (changed >= size * _QUIET_SHARE and quiet)
 
     def record(self, succeeded: bool) -> None:
         """A fit that fails, say for want of memory, would fail again at once."""

@@ -11,7 +11,6 @@ from sketchcore.model.model import Model
 from sketchcore.model.settings import ModelSettings
 from sketchcore.search.explaining import contributions
 from sketchcore.search.query import blend
-from sketchcore.search.searcher import Encoded
 
 _DOCUMENTS = 600  # enough that a search chooses candidates
 
@@ -23,7 +22,7 @@ def warm_up() -> None:
         StoredDocument(str(n), f"the word{n}", {"near": n % 9, "far": n * 999, "real": n / 7})
         for n in range(_DOCUMENTS)
     ]
-    index.add(range(_DOCUMENTS), documents, Encoded.of(model, [document.text for document in documents]))
+    index.add(range(_DOCUMENTS), documents, index.encode(documents))
     index.remove(np.zeros(1, np.int64))
     searcher = index.searcher
     query = blend(model, [searcher.text_query("the word1")], [searcher.row_query(2)])

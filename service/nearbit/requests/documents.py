@@ -1,9 +1,9 @@
 """Requests that write, read and delete documents."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from nearbit.requests.base import Choice, DocumentId, Request, example
 
@@ -19,14 +19,10 @@ class NewDocument(Request):
 
     @field_validator("expires_at")
     @classmethod
-    def _in_utc_by_default(cls, moment: datetime | None) -> datetime | None:
-        return moment and moment.replace(tzinfo=moment.tzinfo or UTC)
-
-    @model_validator(mode="after")
-    def _expires_one_way(self) -> Self:
-        if self.ttl is not None and self.expires_at is not None:
+    def _alone_and_in_utc_by_default(cls, moment: datetime | None, earlier: ValidationInfo) -> datetime | None:
+        if moment and earlier.data.get("ttl"):
             raise ValueError("give ttl or expires_at, not both")
-        return self
+        return moment and moment.replace(tzinfo=moment.tzinfo or UTC)
 
 
 class NewDocuments(Request):
