@@ -191,7 +191,7 @@ def _keep_held(
     """Move the terms that a live document holds to the front, by their numbers here, and count them."""
     held = 0
     for i in range(len(terms)):
-        term = np.int64(terms[i])
+        term = int(terms[i])
         if term >= known:
             term = known + number_of(slots, own, new_terms[term - known])
             if term < known:

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sketchcore.hash_table import HashTable
+from sketchcore.text import stemming
 from sketchcore.text.characters import LETTER, MARK, UNSPACED, character_roles, normalised
 from sketchcore.text.corpus import read_corpus
 from sketchcore.text.languages import LANGUAGES, common_words
@@ -122,6 +123,17 @@ def test_the_vocabulary_holds_terms_of_two_or_more_documents():
     assert (counts.offsets.tolist(), counts.terms.tolist()) == ([0, 4, 4], [2, 0, 1, 3])
     assert counts.values.tolist() == [2, 2, 1, 1]
     assert counts.new_terms.tolist() == hash_words([b"zorblax", b"quux"]).tolist()
+
+
+@pytest.mark.parametrize("most", [10, 10**6])
+def test_remembered_stems_change_nothing(most, monkeypatch):
+    monkeypatch.setattr(stemming, "_MOST_REMEMBERED", most)
+    vocabulary, known = read_corpus([], "english", "english").vocabulary, stemming.KnownStems()
+    for seed in range(4):
+        some = [f"{text}ing {text}s jams" for text in texts.texts(60, seed=seed)]
+        for found, expected in zip(vocabulary.count(some, known), vocabulary.count(some), strict=True):
+            assert len(expected) > 60
+            np.testing.assert_array_equal(found, expected)
 
 
 def test_weights_are_unit_tf_idf():
