@@ -5,7 +5,7 @@ from collections import defaultdict
 from nearbit.config import Config
 from nearbit.engine.collection import Collection
 from nearbit.engine.index import Index
-from nearbit.engine.kernels.cache import described
+from nearbit.engine.kernels.maps import described
 from nearbit.engine.kernels.sums import Tally, with_tallies
 from nearbit.engine.metadata import Filter
 from nearbit.engine.search import DECIMALS

@@ -5,7 +5,7 @@ import numpy as np
 from nearbit.config import Config
 from nearbit.engine.collection import Collection
 from nearbit.engine.index import Index
-from nearbit.engine.kernels.cache import described, features_for, refusing_bad_numbers
+from nearbit.engine.kernels.maps import described, features_for, refusing_bad_numbers
 from nearbit.engine.selecting import is_slow, mask_of, parsed_code, parsed_filter, query_of, vector_of
 from nearbit.errors import ModelVersionConflict
 from nearbit.requests.kernels import Sketched

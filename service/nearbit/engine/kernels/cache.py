@@ -1,7 +1,6 @@
 """Feature maps and running sums are costly to build, so a process keeps the latest, within one budget of bytes."""
 
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable
 from functools import cache
 from threading import Lock
 from typing import Any, Protocol
@@ -9,11 +8,6 @@ from typing import Any, Protocol
 from cachetools import LRUCache
 
 from nearbit.config import MIB, Config
-from nearbit.errors import InvalidRequest
-from nearbit.requests.kernels import Sketched
-from nearbit.results import SketchUsed
-from sketchcore.tensor.factory import feature_map
-from sketchcore.tensor.features import FeatureMap
 
 _lock = Lock()
 
@@ -41,35 +35,3 @@ def remember(key: Hashable, entry: Sized, config: Config) -> None:
         entries.pop(key, None)
         if entries.getsizeof(entry) <= entries.maxsize:
             entries[key] = entry
-
-
-@contextmanager
-def refusing_bad_numbers() -> Iterator[None]:
-    """sketchcore words its refusals of shapes, sizes and overflow for users."""
-    try:
-        yield
-    except ValueError as error:
-        raise InvalidRequest(str(error)) from None
-
-
-def work_per_item(request: Sketched) -> int:
-    return request.sketch.size * request.kernel.degree
-
-
-def features_for(request: Sketched, items: int, widths: tuple[int, ...], unit: bool, config: Config) -> FeatureMap:
-    """`unit` says that the vectors have unit length, which allows more accurate features."""
-    kernel, sketch = request.kernel.built(), request.sketch
-    config.require("max_sketch_size", sketch.size, "The sketch's size")
-    config.require("max_vector_width", max(widths), "A vector's length")
-    config.require("max_sketch_work", items * work_per_item(request), "items x size x degree")
-    key = kernel, widths, unit, sketch.method, sketch.size, sketch.seed
-    features: FeatureMap | None = recall(key, config)
-    if features is None:
-        options: dict[str, Any] = {"radius": 1 if unit else None, "max_bytes": config.sketch_cache_bytes}
-        features = feature_map(kernel, widths, **sketch.model_dump(), **options)
-        remember(key, features, config)
-    return features
-
-
-def described(features: FeatureMap) -> SketchUsed:
-    return SketchUsed(features.method, features.size, features.seed)

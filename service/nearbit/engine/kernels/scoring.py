@@ -10,7 +10,7 @@ from nearbit.config import Config
 from nearbit.engine.collection import Collection
 from nearbit.engine.index import Index
 from nearbit.engine.intake import check_text
-from nearbit.engine.kernels.cache import described, features_for, refusing_bad_numbers
+from nearbit.engine.kernels.maps import described, features_for, refusing_bad_numbers
 from nearbit.errors import InvalidRequest
 from nearbit.requests.kernels import Item, ScoreRequest, Sketched, SketchRequest
 from nearbit.results import Features, Score, Scores

@@ -9,7 +9,8 @@ import numpy as np
 from nearbit.config import Config
 from nearbit.engine.collection import Collection
 from nearbit.engine.index import Bookmark, Index
-from nearbit.engine.kernels.cache import described, features_for, recall, refusing_bad_numbers, remember, work_per_item
+from nearbit.engine.kernels.cache import recall, remember
+from nearbit.engine.kernels.maps import described, features_for, refusing_bad_numbers, work_per_item
 from nearbit.engine.metadata import Columns, Filter
 from nearbit.engine.selecting import LabelKey, labels_at, parsed_filter
 from nearbit.errors import InvalidRequest
