@@ -90,9 +90,12 @@ class Topology:
         try:
             primary = fields(await sentinel.read("SENTINEL", "MASTER", service))
             replicas = [fields(replica) for replica in await sentinel.read("SENTINEL", "REPLICAS", service)]
-            host, port = await sentinel.read("SENTINEL", "GET-MASTER-ADDR-BY-NAME", service)
+            address = await sentinel.read("SENTINEL", "GET-MASTER-ADDR-BY-NAME", service)
         except ResponseError as error:
             raise StoreUnavailable(explained(error, endpoint)) from None
+        if not address:
+            raise StoreUnavailable(f"The sentinel at {endpoint} has just stopped watching '{service}'.")
+        host, port = address
         promotable = sum("s_down" not in replica["flags"] for replica in replicas)
         # The address changes on promotion. The rest changes only once the other replicas have followed.
         promoted = (host.decode(), port.decode()) != (primary["ip"], primary["port"])
