@@ -30,18 +30,22 @@ def pair(redis):
         yield service
 
 
-def search_on_both_workers(service):
-    """How many searches that took. A request id that the service makes begins with its worker's own prefix."""
+def on_both_workers(send):
+    """How many requests that took. A request id that the service makes begins with its worker's own prefix."""
     workers = []
 
-    def search():
-        response = service.http.post("/collections/main/search", json={"id": "d1"})
+    def reached_both():
+        response = send()
         assert response.is_success
         workers.append(response.headers["X-Request-Id"].partition("-")[0])
         return len(set(workers)) == 2
 
-    wait_until(search)
+    wait_until(reached_both)
     return len(workers)
+
+
+def search_on_both_workers(service):
+    return on_both_workers(lambda: service.http.post("/collections/main/search", json={"id": "d1"}))
 
 
 def searches(service):
@@ -78,7 +82,8 @@ def test_memory_is_that_of_both_workers(pair):
 
 def test_a_worker_that_falls_behind_shows_as_lag(pair):
     search_on_both_workers(pair)
-    wait_until(lambda: Scrape(pair).total("nearbit_collection_log_lag", collection="main") == 0)
+    on_both_workers(lambda: pair.http.get("/metrics"))  # so that each has saved a report of the collection
+    assert Scrape(pair).total("nearbit_collection_log_lag", collection="main") == 0
     behind = workers_of(pair)[0]
     os.kill(behind, signal.SIGSTOP)
     try:

@@ -25,13 +25,13 @@ logger = logging.getLogger("nearbit.requests")
 _REQUEST_ID = re.compile(rb"[\w.:/+=-]{1,128}")
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
 _LONGEST_NAME = 128
+_ID_PREFIX, _serial = token_hex(6).encode(), count(1)
 
 
 class Guard:
     def __init__(self, app: ASGIApp, config: Config, capacity: Capacity, tally: Tally) -> None:
         self._app, self._config, self._capacity, self._tally = app, config, capacity, tally
         self._policy = policy_for(config)
-        self._id_prefix, self._serial = token_hex(6).encode(), count(1)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -42,7 +42,7 @@ class Guard:
         scope["named_headers"] = headers
         identifier = headers.get(b"x-request-id")
         if not (identifier and _REQUEST_ID.fullmatch(identifier)):
-            identifier = b"%s-%x" % (self._id_prefix, next(self._serial))
+            identifier = b"%s-%x" % (_ID_PREFIX, next(_serial))
         request_id.set(identifier.decode())
 
         async def send_with_id(message: Message) -> None:

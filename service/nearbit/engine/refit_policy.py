@@ -10,8 +10,8 @@ from sketchcore.model.fit import MIN_DOCUMENTS_TO_LEARN
 from sketchcore.text.languages import TEXT_RULES
 
 _QUIET_SHARE = 0.1
-# While the writes since the last fit grow by a tenth this often, a fit would be outdated before it ended, and would only
-# slow the load. At a steady rate that lasts five seconds.
+# While the writes since the last fit grow by a tenth this often, a fit would be outdated before it ended, and would
+# only slow the load. At a steady rate that lasts five seconds.
 _SURGE_GROWTH, _SURGE_SECONDS = 1.1, 0.5
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 5, 3600
 
@@ -49,9 +49,8 @@ class RefitPolicy:
 
     def is_coming(self, mirror: Mirror) -> bool:
         """Whether the model will change if nothing more is written."""
-        return (
-            bool(mirror.state.staged) or not mirror.has_current_model or self._is_due(mirror, quiet=True, surging=False)
-        )
+        under_way = bool(mirror.state.staged) or not mirror.has_current_model
+        return under_way or self._is_due(mirror, quiet=True, surging=False)
 
     def _is_due(self, mirror: Mirror, quiet: bool, surging: bool) -> bool:
         state, model = mirror.state, mirror.state.model
