@@ -5,11 +5,12 @@ import subprocess
 import sys
 from datetime import UTC, date, datetime
 
+import httpx
 import numpy as np
 import pytest
 
 from nearbit import AsyncClient, Client, errors
-from nearbit.client import NothingAdded
+from nearbit.client import NothingAdded, UnexpectedReply
 from nearbit.requests.collections import CollectionSettings
 from nearbit.requests.queries import ClassifyRequest, NeighborsRequest, SearchRequest
 from tests.support import texts
@@ -106,8 +107,8 @@ def test_ids_of_every_kind_work_by_url(collection):
     assert collection.info().documents == 0
 
 
-@pytest.mark.parametrize("id", ["..", ".", "a/../..", "", None, "\ud800"])
-def test_an_id_that_would_reach_another_route_is_refused(collection, id):
+@pytest.mark.parametrize("id", ["..", ".", "a/../..", "", None, "\ud800", pytest.param("x" * 70_000, id="long")])
+def test_an_id_that_no_url_can_name_is_refused(collection, id):
     with pytest.raises(errors.InvalidRequest):
         collection.delete(id)
     assert collection.exists()
@@ -177,6 +178,24 @@ def test_dates_and_numpy_values_are_sent_as_json(collection):
     collection.add([{"id": np.int64(1), "text": "a", "metadata": metadata, "expires_at": expiry}])
     stored = collection.get(1)
     assert (stored.metadata, stored.expires_at) == ({"day": "2020-01-02", "n": 3, "big": 2**70}, expiry)
+
+
+def test_moments_as_a_data_frame_holds_them_are_sent_as_dates(collection):
+    class Timestamp(datetime):
+        pass
+
+    moments = [Timestamp(2020, 1, 2, 3), np.datetime64("2020-01-02T03", "ns"), np.datetime64("2020-01-02T03", "s")]
+    collection.add([{"id": 1, "text": "a", "metadata": {"at": moments, "never": np.datetime64("NaT", "ns")}}])
+    assert collection.get(1).metadata == {"at": ["2020-01-02T03:00:00"] * 3, "never": None}
+
+
+@pytest.mark.parametrize("prefix", ["", "/", "/a%20b/nearbit", "/a%20b/nearbit/"])
+def test_routes_lie_below_the_urls_path(prefix):
+    asked = []
+    proxy = httpx.MockTransport(lambda request: asked.append(request.url.raw_path) or httpx.Response(404))
+    with Client(f"http://127.0.0.1:1{prefix}", transport=proxy) as client, pytest.raises(UnexpectedReply):
+        client.collection("c").page(limit=5)
+    assert asked == [f"{prefix.rstrip('/')}/collections/c/documents?limit=5".encode()]
 
 
 def test_keys_come_from_arguments_or_variables(service, keys, topics, monkeypatch):

@@ -14,7 +14,7 @@ from nearbit.cli.load_report import LoadReport, RowRemark
 from nearbit.cli.terminal import counted, json_line
 from nearbit.client import Collection, NothingAdded
 from nearbit.client.adding import BATCH_BYTES, BATCH_DOCUMENTS
-from nearbit.client.exchange import encoded
+from nearbit.client.encoding import encoded
 from nearbit.files.documents import Entry
 from nearbit.files.exports import Opening
 from nearbit.files.rows import FileError, listed

@@ -7,7 +7,8 @@ from typing import Any, TypeAlias
 import msgspec
 
 from nearbit.client.arguments import spelled_out
-from nearbit.client.exchange import Connection, Reply, encoded
+from nearbit.client.encoding import encoded
+from nearbit.client.exchange import Connection, Reply
 from nearbit.client.steps import END, Next, Steps
 from nearbit.errors import BodyTooLarge, InvalidDocument, InvalidJson, LimitExceeded, NearbitError
 from nearbit.results import AddResult, FailedDocument, SkippedDuplicate

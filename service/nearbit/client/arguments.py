@@ -9,6 +9,8 @@ from nearbit.errors import InvalidRequest
 
 Value = TypeVar("Value")
 
+_LONGEST_IN_PATH = 512  # an id's limit; names and codes are shorter
+
 Id: TypeAlias = str | int
 Filter: TypeAlias = Mapping[str, Any]
 Kernel: TypeAlias = Mapping[str, Any]
@@ -45,6 +47,8 @@ def in_path(name: Id, subject: str, *, slashes: bool = False) -> str:
         raise InvalidRequest(f"{subject} cannot be empty, or have '.' or '..' as a path segment.")
     if not slashes and "/" in str(name):
         raise InvalidRequest(f"{subject} cannot hold '/'.")
+    if len(str(name)) > _LONGEST_IN_PATH:
+        raise InvalidRequest(f"{subject} cannot be longer than {_LONGEST_IN_PATH} bytes.")
     try:
         return quote(str(name), safe="")
     except UnicodeEncodeError:

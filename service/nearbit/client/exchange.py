@@ -1,10 +1,10 @@
-"""One request and its reply: encoding, retries, and errors."""
+"""One request and its reply: retries and errors."""
 
-import json
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
 from random import uniform
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ import httpx
 import msgspec
 
 from nearbit import errors
+from nearbit.client.encoding import encoded
 from nearbit.client.steps import Pause, Result, Steps
 from nearbit.errors import BodyTooLarge, FitFailed, NearbitError, NotReady, Overloaded, UnreadableCollection
 from nearbit.results import ErrorResult
@@ -43,22 +44,7 @@ class Reply(NamedTuple):
     repeated: bool
 
 
-def _as_json_value(value: Any) -> Any:
-    """Dates, UUIDs, sets, NumPy's values and the like."""
-    if isinstance(value, Mapping):
-        return dict(value)
-    return value.tolist() if hasattr(value, "tolist") else msgspec.to_builtins(value)
-
-
-# Not msgspec's encoder, which would turn NaN into null. The service refuses it by name.
-_encode = json.JSONEncoder(separators=(",", ":"), default=_as_json_value).encode
-
-
-def encoded(value: Any) -> bytes:
-    return _encode(value).encode()
-
-
-def given(fields: Mapping[str, Any]) -> dict[str, Any]:
+def _given(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
@@ -66,12 +52,15 @@ class Connection:
     def __init__(self, http: httpx.Client | httpx.AsyncClient, retries: int) -> None:
         self._http, self._retries = http, retries
         self.url = str(http.base_url.copy_with(userinfo=b"")).rstrip("/")
+        # Given a path, httpx parses a URL twice for each request.
+        base = http.base_url
+        self._url_of = lru_cache(lambda path: base.copy_with(raw_path=base.raw_path.rstrip(b"/") + path.encode()))
 
     def call(
         self, kind: type[Result], method: str, path: str, body: Mapping[str, Any] | None = None, **options: Any
     ) -> Steps[Result]:
         """Fields of `body` that are None are left to the service's defaults."""
-        reply = yield from self.send(method, path, None if body is None else encoded(given(body)), **options)
+        reply = yield from self.send(method, path, None if body is None else encoded(_given(body)), **options)
         return self.decoded(reply.response, kind)
 
     def send(
@@ -87,9 +76,9 @@ class Connection:
         """A request that is not `repeatable` is sent again only if it certainly had no effect."""
         request = self._http.build_request(
             method,
-            path,
+            self._url_of(path),
             content=content,
-            params=given(query or {}),
+            params=query and _given(query),
             headers={"Content-Type": "application/json"} if content else {},
             timeout=httpx.Timeout(**self._http.timeout.as_dict() | {"read": None}) if patient else self._http.timeout,
         )
@@ -123,7 +112,8 @@ class Connection:
     def error_in(self, response: httpx.Response) -> NearbitError:
         with suppress(msgspec.DecodeError):
             problem = msgspec.json.decode(response.content, type=ErrorResult).error
-            return error_coded(problem.code, problem.message)
+            kind = _ERRORS.get(problem.code)
+            return kind(problem.message) if kind else NearbitError(f"{problem.code}: {problem.message}")
         if response.status_code == 413:
             return BodyTooLarge("A proxy before the service refused the body as too large.")
         return UnexpectedReply(f"{self.url} answered with status {response.status_code}, and not as nearbit does.")
@@ -133,10 +123,6 @@ class Connection:
         error = ConnectionFailed(f"No reply from {self.url}: {str(cause).rstrip('.') or type(cause).__name__}.{advice}")
         error.__cause__ = cause
         return error
-
-
-def error_coded(code: str, message: str) -> NearbitError:
-    return _ERRORS[code](message) if code in _ERRORS else NearbitError(f"{code}: {message}")
 
 
 def _retry_after(response: httpx.Response) -> float:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from nearbit.client.arguments import Filter, Id, Item, Kernel, Query, Sketch, all_spelled_out, batches, in_path, several
 from nearbit.client.routes import DocumentRoutes
 from nearbit.client.steps import Steps, operation
+from nearbit.errors import InvalidRequest
 from nearbit.results import (
     Bucket,
     Classification,
@@ -52,12 +53,7 @@ class CollectionRoutes(DocumentRoutes):
     @operation
     def search_batch(self, queries: Iterable[Query]) -> Steps[list[SearchResult]]:
         """Any number of searches, each a text or a mapping of the fields of `search`."""
-        results = []
-        for batch in batches(queries, _QUERIES_A_REQUEST):
-            results += (
-                yield from self._post(SearchBatchResult, "search/batch", queries=all_spelled_out(batch))
-            ).results
-        return results
+        return self._in_batches(SearchBatchResult, "search/batch", queries)
 
     @operation
     def neighbors(
@@ -82,11 +78,7 @@ class CollectionRoutes(DocumentRoutes):
     @operation
     def neighbors_batch(self, queries: Iterable[Query]) -> Steps[list[NeighborsResult]]:
         """Any number of queries, each a text or a mapping of the fields of `neighbors`."""
-        results = []
-        for batch in batches(queries, _QUERIES_A_REQUEST):
-            answer = yield from self._post(NeighborsBatchResult, "neighbors/batch", queries=all_spelled_out(batch))
-            results += answer.results
-        return results
+        return self._in_batches(NeighborsBatchResult, "neighbors/batch", queries)
 
     @operation
     def hash(self, texts: Iterable[str]) -> Steps[Codes]:
@@ -121,7 +113,7 @@ class CollectionRoutes(DocumentRoutes):
     ) -> Steps[list[Copy]]:
         """The near-copies of one text or document."""
         if text is None and id is None:
-            raise TypeError("Give a text or an id. For the whole collection, call duplicates().")
+            raise InvalidRequest("Give a text or an id. For the whole collection, call duplicates().")
         found = yield from self._post(Duplicates, "duplicates", text=text, id=id, threshold=threshold, filter=filter)
         return found.hits or []
 
@@ -147,3 +139,9 @@ class CollectionRoutes(DocumentRoutes):
     ) -> Steps[Comparison]:
         """How alike two sets of documents are."""
         return self._post(Comparison, "compare", a=a, b=b, kernel=kernel, sketch=sketch)
+
+    def _in_batches(self, kind: type[Any], route: str, queries: Iterable[Query]) -> Steps[list[Any]]:
+        results = []
+        for batch in batches(queries, _QUERIES_A_REQUEST):
+            results += (yield from self._post(kind, route, queries=all_spelled_out(batch))).results
+        return results
