@@ -113,6 +113,20 @@ def test_a_bad_row_fails_alone_by_its_line():
     assert [problem.split(":")[0] for problem in problems] == [f"a.jsonl, line {line}" for line in (1, 3, 4, 5)]
 
 
+@pytest.mark.parametrize("text", ["", None])
+def test_a_row_without_words_is_not_taken_for_a_wrapper_of_rows(text):
+    documents, problems, _ = read(json.dumps({"id": 1, "text": text, "replies": [{"text": "a"}]}, indent=1), "a.json")
+    assert [document["id"] for document in documents] == ([] if problems else [1])
+    assert bool(problems) == (text is None)
+
+
+def test_json_values_are_read_exactly():
+    values = {"big": 2**70, "half": 0.1, "odd": "\ud800", "gap": None, "metadata": False}
+    rows = [{"text": "a", name: value} for name, value in values.items()]
+    documents = read("\n".join(map(json.dumps, rows)).replace("null", "NaN"), "a.jsonl")[0]
+    assert [document["metadata"] for document in documents] == [{name: value} for name, value in values.items()]
+
+
 def test_tables_of_other_shapes():
     assert read("text\nHello, world; again\n")[0] == [{"text": "Hello, world; again"}]
     assert read(",kind,text\n0,text,a\n")[0] == [{"text": "a", "metadata": {"column 1": 0, "kind": "text"}}]
@@ -175,7 +189,9 @@ def test_a_folder_gives_a_document_for_each_text_file():
     for name in ("notes/a.md", "notes/deep/b.TXT", "notes/c.png", "notes/.git/d.txt"):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_bytes(b"one\r\ntwo\r\n")
+    Path("notes/linked").symlink_to("deep")
     documents, _, notes = read(None, "notes")
+    assert "notes/linked: skipped" in notes
     assert documents == [
         {"id": "notes/a.md", "text": "one\ntwo"},
         {"id": "notes/deep/b.TXT", "text": "one\ntwo", "metadata": {"folder": "deep"}},

@@ -119,10 +119,10 @@ def _texts_of(rows: Iterable[Row], reading: ReadOptions) -> tuple[list[_Text], l
         values = [value_of(row.fields, name) for name in reading.other_fields]
         scope = json.dumps(values, sort_keys=True) if values else ""
         try:
-            texts.append(_Text(row, taken_text(row.fields, reading), "" if id is None else str(id)))
+            texts.append(_Text(row, taken_text(row, reading), "" if id is None else str(id)))
             scopes.append(scope)
         except ValueError as error:
-            problems.append(f"{row.place}: {row.problem or error}")
+            problems.append(f"{row.place}: {error}")
     return texts, scopes, problems
 
 

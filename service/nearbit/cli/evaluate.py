@@ -88,9 +88,9 @@ def _labels_by_text(sources: list["Source"], field: str | None, reading: ReadOpt
     for source in sources:
         for row, label in _labelled_rows(source, field, reading, notes):
             try:
-                text = taken_text(row.fields, reading)
+                text = taken_text(row, reading)
             except ValueError as error:
-                notes.add(row.place, f"left out, as it {row.problem or error}")
+                notes.add(row.place, f"left out, as it {error}")
                 continue
             if label in (None, "", []) or not text.strip():
                 notes.add(row.place, "left out, as it has no label or no text.")

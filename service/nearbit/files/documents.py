@@ -13,6 +13,7 @@ _EXPIRY = {"ttl", "expires_at"}
 _NO_ID = (
     "has no id (see --id-field), so it gets one from its content. Added again with any change, it is a new document."
 )
+_NO_EXPIRY = "'ttl' and 'expires_at' set an expiry only in JSON with no other fields than 'metadata'."
 
 
 class Entry(NamedTuple):
@@ -27,7 +28,7 @@ def read_entries(source: Source, options: ReadOptions, notes: Notes) -> Iterator
     """An export's documents follow its `Opening`."""
     sheet = read_sheet(source, source.lines(), options, notes)
     if sheet.format != Format.TEXT:
-        require_fields([row for row in sheet.sample if not is_marker(row)], options)
+        require_fields(sheet.sample, options)
     columns = Columns(sheet.sample, options, notes) if sheet.format in (Format.CSV, Format.TSV) else None
     unfinished: list[Place] = []
     for row in sheet.rows:
@@ -43,35 +44,36 @@ def read_entries(source: Source, options: ReadOptions, notes: Notes) -> Iterator
 
 
 def _entry(row: Row, columns: Columns | None, options: ReadOptions, notes: Notes) -> Entry:
-    if row.problem:
-        return Entry(row.place, {}, row.problem)
-    fields = row.fields
-    id = value_of(fields, options.id_field or "id")
+    fields, id_field = row.fields, options.id_field or "id"
+    id = value_of(fields, id_field)
     try:
-        document: dict[str, Any] = {"text": taken_text(fields, options)}
+        text = taken_text(row, options)
     except ValueError as error:
         return Entry(row.place, {}, str(error))
-    value_of(fields, options.id_field or "id", remove=True)  # only now, as it may be part of the text too
-    if not document["text"] or document["text"].isspace():
+    value_of(fields, id_field, remove=True)  # only now, as it may be part of the text too
+    if not text or text.isspace():
         notes.add(row.place, "has an empty text, which is stored but never found.")
+    document: dict[str, Any] = {"text": text}
     if id not in (None, ""):
         # pandas writes a column of integers as 7.0 once it has a gap.
         document["id"] = int(id) if isinstance(id, float) and id.is_integer() and abs(id) < 2**53 else id
     elif fields or options.id_field:
         notes.add(row.place, _NO_ID)
-
-    metadata = columns.metadata(row.place, fields) if columns else _flattened(fields, document)
     if not _EXPIRY.isdisjoint(fields):
-        notes.add(row.place, "'ttl' and 'expires_at' set an expiry only in JSON with no other fields than 'metadata'.")
-    return Entry(row.place, document | {"metadata": metadata} if metadata else document)
+        # Only a row in the service's own shape sets one: a coupon's `expires_at` must not delete its document.
+        if not columns and fields.keys() <= _EXPIRY | {"metadata"}:
+            document |= {name: fields.pop(name) for name in _EXPIRY & fields.keys()}
+        else:
+            notes.add(row.place, _NO_EXPIRY)
+    if metadata := columns.metadata(row.place, fields) if columns else _flattened(fields):
+        document["metadata"] = metadata
+    return Entry(row.place, document)
 
 
-def _flattened(fields: dict[str, Any], document: dict[str, Any]) -> dict[str, Any]:
-    """Only a row in the service's own shape sets an expiry: a coupon's `expires_at` must not delete its document."""
-    if fields.keys() <= _EXPIRY | {"metadata"}:
-        document |= {name: fields.pop(name) for name in _EXPIRY & fields.keys()}
-    inner = fields.get("metadata") or {}
-    if not isinstance(inner, dict):
+def _flattened(fields: dict[str, Any]) -> dict[str, Any]:
+    """An object under `metadata` joins the other fields, unless it would replace one."""
+    if "metadata" not in fields or not isinstance(fields["metadata"], dict | None):
         return fields
-    outer = {name: value for name, value in fields.items() if name != "metadata"}
+    outer = dict(fields)
+    inner = outer.pop("metadata") or {}
     return outer | inner if outer.keys().isdisjoint(inner) else fields

@@ -6,7 +6,9 @@ from collections.abc import Generator, Iterator
 from itertools import chain
 from typing import Any
 
-from nearbit.files.rows import FileError, Format, Place, ReadOptions, Row, value_of
+import msgspec
+
+from nearbit.files.rows import FileError, Format, Place, ReadOptions, Row, has_field
 
 _SPACE = re.compile(r"\s*")
 # JSON has none of these, but Python writes them. NaN is how pandas says that a value is missing.
@@ -49,6 +51,14 @@ def _fault(error: Exception) -> str:
     return "is nested too deeply." if isinstance(error, RecursionError) else "holds a number with thousands of digits."
 
 
+def _decoded(line: str) -> Any:
+    """msgspec is quicker, while `json` takes NaN and names the column of a fault."""
+    try:
+        return msgspec.json.decode(line)
+    except (msgspec.DecodeError, UnicodeEncodeError):
+        return _DECODER.decode(line.rstrip())
+
+
 def _by_line(file: str, lines: Iterator[str]) -> Iterator[Row]:
     end = 0
     for number, line in enumerate(lines, 1):
@@ -56,7 +66,7 @@ def _by_line(file: str, lines: Iterator[str]) -> Iterator[Row]:
         if line.isspace():
             continue
         try:
-            row = _row(Place(file, number), start, end, _DECODER.decode(line.rstrip()))
+            row = _row(Place(file, number), start, end, _decoded(line))
         except (ValueError, RecursionError) as error:
             row = Row(Place(file, number), start, end, {}, _fault(error))
         yield row
@@ -99,7 +109,7 @@ class _Whole:
 
     def _key_of_rows(self, value: Any) -> str | None:
         """In a reply such as {"tickets": [...], "count": 2}, which is no row itself."""
-        if not isinstance(value, dict) or any(value_of(value, name) for name in self._options.text_fields):
+        if not isinstance(value, dict) or any(has_field(value, name) for name in self._options.text_fields):
             return None
         keys = [key for key, items in value.items() if items and isinstance(items, list) and isinstance(items[0], dict)]
         return keys[0] if len(keys) == 1 else None

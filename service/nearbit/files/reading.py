@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any, NamedTuple
 
+from nearbit.files.exports import is_marker
 from nearbit.files.objects import object_rows
-from nearbit.files.rows import FileError, Format, Notes, Place, ReadOptions, Row, key_of, listed, value_of
+from nearbit.files.rows import FileError, Format, Notes, Place, ReadOptions, Row, has_field, listed, value_of
 from nearbit.files.sources import Source
 from nearbit.files.tables import table_rows
 
@@ -55,9 +56,9 @@ def read_sheet(source: Source, lines: Iterator[str], options: ReadOptions, notes
 
 def require_fields(sample: list[Row], options: ReadOptions) -> None:
     """Stop at a wrong name, before it fails every row."""
-    readable = [row for row in sample if not row.problem]
-    for name in filter(None, [*options.text_fields, options.id_field, *options.other_fields]) if readable else ():
-        if any(key_of(row.fields, name) is not None or value_of(row.fields, name) is not None for row in readable):
+    readable = [row for row in sample if not (row.problem or is_marker(row))]
+    for name in filter(None, [*options.text_fields, options.id_field, *options.other_fields]):
+        if not readable or any(has_field(row.fields, name) for row in readable):
             continue
         sizes: Counter[str] = Counter()
         for row in readable:
@@ -68,15 +69,19 @@ def require_fields(sample: list[Row], options: ReadOptions) -> None:
         raise FileError(message)
 
 
-def taken_text(fields: dict[str, Any], options: ReadOptions) -> str:
+def taken_text(row: Row, options: ReadOptions) -> str:
     """Remove the text's fields, and return them as paragraphs. Raises ValueError with the row's problem."""
+    if row.problem:
+        raise ValueError(row.problem)
     parts = []
     for name in options.text_fields:
-        value = value_of(fields, name, remove=True)
+        value = value_of(row.fields, name, remove=True)
         for part in value if isinstance(value, list) else [value]:
-            if isinstance(part, dict | list):
+            if isinstance(part, str):
+                parts.append(part)
+            elif isinstance(part, dict | list):
                 raise ValueError(f"{name!r} holds an object, not text. A dotted path names a field inside it.")
-            if part is not None:
+            elif part is not None:
                 parts.append(str(part))
     if not parts:
         raise ValueError(f"has no {listed(options.text_fields)}.")

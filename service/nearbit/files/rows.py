@@ -84,21 +84,26 @@ def folded(name: str) -> str:
     return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
 
 
-def key_of(fields: dict[str, Any], name: str) -> str | None:
+def _key_of(fields: dict[str, Any], name: str) -> str | None:
     if name in fields:
         return name
     wanted = folded(name)
     return next((key for key in fields if folded(key) == wanted), None)
 
 
-def value_of(fields: dict[str, Any], name: str, *, remove: bool = False) -> Any:
-    """The value of a field or at a dotted path. None if there is none."""
-    if (key := key_of(fields, name)) is not None:
+def value_of(fields: dict[str, Any], name: str, *, remove: bool = False, default: Any = None) -> Any:
+    """The value of a field or at a dotted path."""
+    if (key := _key_of(fields, name)) is not None:
         return fields.pop(key) if remove else fields[key]
     parent, dot, rest = name.partition(".")
-    if dot and (key := key_of(fields, parent)) is not None and isinstance(fields[key], dict):
-        return value_of(fields[key], rest, remove=remove)
-    return None
+    if dot and (key := _key_of(fields, parent)) is not None and isinstance(fields[key], dict):
+        return value_of(fields[key], rest, remove=remove, default=default)
+    return default
+
+
+def has_field(fields: dict[str, Any], name: str) -> bool:
+    """It may be empty or null."""
+    return value_of(fields, name, default=...) is not ...
 
 
 def listed(names: Iterable[str]) -> str:

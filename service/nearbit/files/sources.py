@@ -89,6 +89,8 @@ def _in_folder(folder: Path, options: ReadOptions, notes: Notes) -> list[Source]
     sources = []
     for parent, folders, names in os.walk(folder, onerror=refuse):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for link in filter(Path.is_symlink, (Path(parent, name) for name in folders)):
+            notes.add(Place(_shortest_name(link)), "skipped, as a link to a folder. Name it to have it read.")
         for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
             source = Source(path, options, folder)
             if source.format and source.size is not None:
