@@ -41,6 +41,7 @@ def test_a_table_can_be_searched_and_filtered(nearbit, tickets):
     assert ids("--id", "007", "-k", 1) == ["8"]
     assert re.search(r"1\.000 +9 +Late invoice\n +Year: 2022", nearbit("search", tickets, "late invoice").stdout)
     assert "No hits" in nearbit("search", tickets, "zzqxv").stderr
+    assert "passes --min-score." in nearbit("search", tickets, "--id", "9", "--min-score", 1).stderr
     assert "0 added, 3 updated" in nearbit("add", tickets, "tickets.csv", *FIELDS).stdout
 
 

@@ -43,6 +43,19 @@ def test_the_output_is_the_input_with_its_copies_cut_out(nearbit, name, before, 
     assert Path(name).read_bytes() == original
 
 
+@pytest.mark.parametrize(
+    ("second", "kept"), [('["a", "b"]', ["b"]), ('[ "a" , "a", "b", "a", "c"]', ["b", "c"]), ('["a", "a",]', [])]
+)
+def test_an_array_that_loses_its_first_rows_is_still_json(nearbit, second, kept):
+    Path("pages.json").write_text(f'["a"]\n{second}')
+    assert [*map(json.loads, nearbit("dedup", "pages.json", "-o", "-").stdout.splitlines())] == [["a"], kept]
+
+
+def test_an_export_of_nothing_has_no_copies(nearbit):
+    Path("a.jsonl").write_text('{"nearbit_export": 1}\n{"nearbit_export_end": true}\n')
+    assert pairs(nearbit, "a.jsonl") == []
+
+
 def test_what_counts_as_a_copy(nearbit):
     order = "we have not yet received the parcel for our order"
     texts = ["yes", "no", "yes", "", "", f"{order} 10041", f"{order} 10042", LONG, f"{LONG} thanks", LONG]
@@ -86,3 +99,5 @@ def test_the_files_of_a_folder_are_compared(nearbit):
         Path("notes", name).write_text(text)
     assert pairs(nearbit, "notes") == [("notes/c.md", "notes/a.txt")]
     nearbit("dedup", "notes", "-o", "kept", code=ExitCode.USAGE)
+    Path("notes/d.csv").write_text("text\nother\n")
+    assert "drop notes/d.csv, line 2" in nearbit("dedup", "notes").stdout

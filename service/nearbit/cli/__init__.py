@@ -1,4 +1,4 @@
-"""The `nearbit` command. Each subcommand imports what it needs when it runs, so that all start quickly."""
+"""The `nearbit` command. httpx, rich, NumPy and the server are imported on use, so that it starts quickly."""
 
 from typing import Annotated
 

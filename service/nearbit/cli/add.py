@@ -14,7 +14,9 @@ from nearbit.cli import options
 from nearbit.cli.command import ExitCode
 from nearbit.cli.options import READING
 from nearbit.cli.terminal import remark
+from nearbit.files.documents import read_entries
 from nearbit.files.rows import Format, Notes, Place
+from nearbit.files.sources import STANDARD_STREAM, find_sources
 
 _RETRIES = 8  # about half a minute, so that a long load outlasts a restart of the service
 
@@ -54,8 +56,6 @@ def add(
     Fields other than the text and the id become metadata. Adding a file again stores nothing twice.
     """
     from nearbit.cli.loading import Load, preview, progress_bar
-    from nearbit.files.documents import read_entries
-    from nearbit.files.sources import STANDARD_STREAM, find_sources
 
     if not paths and sys.stdin.isatty():
         raise typer.BadParameter("Name a file or folder, or pipe documents in.", param_hint="PATH")

@@ -2,16 +2,17 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer import Option
 
 from nearbit.cli import options
 from nearbit.cli.terminal import counted, json_line, print_json, print_table, say
-
-if TYPE_CHECKING:
-    from nearbit.results import CollectionInfo
+from nearbit.files.exports import export_records
+from nearbit.files.sources import STANDARD_STREAM
+from nearbit.files.writing import written
+from nearbit.results import CollectionInfo
 
 
 def list_collections(as_json: options.AsJson = False, url: options.Url = None, api_key: options.ApiKey = None) -> None:
@@ -64,15 +65,11 @@ def export(
     name: options.Name,
     output: Annotated[
         Path, Option("--output", "-o", metavar="FILE", help="Where to write. A name in .gz is compressed.")
-    ] = Path("-"),
+    ] = STANDARD_STREAM,
     url: options.Url = None,
     api_key: options.ApiKey = None,
 ) -> None:
     """Write a collection as JSONL, which `add` restores with its settings, ids, metadata and expiry."""
-    from nearbit.files.exports import export_records
-    from nearbit.files.sources import STANDARD_STREAM
-    from nearbit.files.writing import written
-
     with options.connect(url, api_key) as client:
         collection = client.collection(name)
         count = 0
@@ -101,13 +98,13 @@ def drop(
     say(f"Dropped '{name}'.")
 
 
-def _model(info: "CollectionInfo") -> str:
+def _model(info: CollectionInfo) -> str:
     model = info.model
     state = f"version {model.version}, from {counted(model.documents, 'document')}" if model.documents else "not fitted"
     return state + ("; fitting now" if model.fitting else "")
 
 
-def _show(info: "CollectionInfo", as_json: bool) -> None:
+def _show(info: CollectionInfo, as_json: bool) -> None:
     if as_json:
         print_json(info)
         return

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
+from nearbit.cli.docstrings import docstrings
 from nearbit.cli.terminal import counted, say
 from nearbit.errors import NearbitError
 
@@ -34,7 +35,6 @@ def demo(
 
     The data lives in a temporary folder, which goes when you stop the demo.
     """
-    from nearbit.cli.docstrings import docstrings
     from nearbit.client import Client
 
     port = _free(port)

@@ -1,6 +1,5 @@
 """`nearbit eval`."""
 
-from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,11 +9,12 @@ from typer import Option
 
 from nearbit.cli import options
 from nearbit.cli.terminal import counted, print_json, print_table, remark, say
-from nearbit.files.rows import FileError, Format, Notes, ReadOptions, Row, value_of
+from nearbit.files.labels import labels_by_text
+from nearbit.files.rows import FileError, Notes
+from nearbit.files.sources import find_sources
 
 if TYPE_CHECKING:
     from nearbit.cli.quality import Quality
-    from nearbit.files.sources import Source
 
 _LEAST_TEXTS, _RADII_SHOWN = 10, 16
 _PICTURES = ".png", ".svg", ".pdf"
@@ -41,7 +41,6 @@ def evaluate(
 
     A fifth of the texts are held out as queries. A hit is right when it has the query's label.
     """
-    from nearbit.files.sources import find_sources
     from sketchcore.model.settings import ModelSettings
 
     chosen: dict[str, Any] = {"language": language, "method": method, "bits": bits, "seed": seed}
@@ -58,7 +57,7 @@ def evaluate(
     reading = options.read_options(text_field, delimiter, no_quotes, format=format, encoding=encoding)
     sources = find_sources([path], reading, notes)
     options.require_new(plot, "--plot", [source.path for source in sources])
-    labels = _labels_by_text(sources, label_field, reading, notes)
+    labels = labels_by_text(sources, label_field, reading, notes)
     if len(labels) < _LEAST_TEXTS or not 1 < len({*labels.values()}) < len(labels):
         remark(notes.sentences())
         raise FileError(
@@ -79,51 +78,6 @@ def evaluate(
 
         save_plot(quality, plot)
         say(f"Drew the curves in {plot}.", err=True)
-
-
-def _labels_by_text(sources: list["Source"], field: str | None, reading: ReadOptions, notes: Notes) -> dict[str, str]:
-    from nearbit.files.reading import taken_text
-
-    labels: dict[str, str] = {}
-    for source in sources:
-        for row, label in _labelled_rows(source, field, reading, notes):
-            try:
-                text = taken_text(row, reading)
-            except ValueError as error:
-                notes.add(row.place, f"left out, as it {error}")
-                continue
-            if label in (None, "", []) or not text.strip():
-                notes.add(row.place, "left out, as it has no label or no text.")
-            elif isinstance(label, list | dict):
-                notes.add(row.place, "left out, as it has several labels.")
-            elif text in labels:
-                notes.add(row.place, "left out, as it repeats an earlier text, which it would find too easily.")
-            else:
-                labels[text] = str(label)
-    return labels
-
-
-def _labelled_rows(
-    source: "Source", field: str | None, reading: ReadOptions, notes: Notes
-) -> Iterator[tuple[Row, Any]]:
-    from dataclasses import replace
-
-    from nearbit.files.exports import is_marker
-    from nearbit.files.reading import read_sheet, require_fields
-
-    sheet = read_sheet(source, source.lines(), reading, notes)
-    field = field or ("folder" if sheet.format == Format.TEXT else "label")
-    if sheet.format != Format.TEXT:
-        require_fields(sheet.sample, reading)
-        try:
-            require_fields(sheet.sample, replace(reading, other_fields=[field]))
-        except FileError as error:
-            error.add_note("Name the labels' field with --label-field.")
-            raise
-    for row in sheet.rows:
-        if not is_marker(row):
-            label = value_of(row.fields, field)
-            yield row, label[0] if isinstance(label, list) and len(label) == 1 else label
 
 
 def _print(quality: "Quality") -> None:

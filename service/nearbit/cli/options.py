@@ -9,6 +9,8 @@ from typer import Argument, Option
 
 from nearbit.errors import NearbitError
 from nearbit.files.rows import Format, ReadOptions
+from nearbit.files.sources import STANDARD_STREAM
+from nearbit.files.writing import require_folder
 
 if TYPE_CHECKING:
     from nearbit.client import Client
@@ -75,9 +77,6 @@ def read_options(text_fields: list[str] | None, delimiter: str | None, no_quotes
 
 def require_new(output: Path | None, option: str, others: list[Path]) -> None:
     """An output is never an input or another output, by whatever name or link."""
-    from nearbit.files.sources import STANDARD_STREAM
-    from nearbit.files.writing import require_folder
-
     if output is None:
         return
     require_folder(output)

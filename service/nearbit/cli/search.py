@@ -10,11 +10,10 @@ from typer import Argument, Option
 
 from nearbit.cli import options
 from nearbit.cli.terminal import excerpt, print_json, print_table, say
+from nearbit.results import Hit
 
 if TYPE_CHECKING:
     from rich.text import Text
-
-    from nearbit.results import Hit
 
 _TEXT_LENGTH, _METADATA_LENGTH, _LEAD_IN = 200, 120, 60
 
@@ -51,8 +50,10 @@ def search(
         rows = ((f"{hit.score:.3f}", hit.id, _described(hit)) for hit in result.hits)
         print_table(["Score", "Id", "Text"], rows, right=["Score"])
     else:
-        limits = "" if filter is None and min_score is None else ", or no document passes --filter and --min-score"
-        say(f"No hits: the collection has none of these words{limits}.", err=True)
+        cause = "the collection has none of these words" if words else "it has no words, or is the only document"
+        limits = {"--filter": filter, "--min-score": min_score, "--distinct": distinct}
+        given = " and ".join(option for option, value in limits.items() if value is not None)
+        say(f"No hits: {cause}{f', or no document passes {given}' if given else ''}.", err=True)
     if result.stale:
         say("The service cannot reach its store, so the latest writes may be missing.", err=True, fg="yellow")
 
@@ -65,7 +66,7 @@ def _parsed(filter: str | None) -> Any:
         raise typer.BadParameter(f"This is not JSON. Quote it whole, as in {example}.", param_hint="--filter") from None
 
 
-def _described(hit: "Hit") -> "Text":
+def _described(hit: Hit) -> "Text":
     """The part of the text with its most telling shared word, such words in bold, and the metadata below."""
     from rich.text import Text
 

@@ -1,22 +1,22 @@
 """Print for people and for programs. Users' text is never markup, and never a command to the terminal."""
 
+import json
 import re
 import sys
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 import typer
 
 if TYPE_CHECKING:
     from rich.text import Text
 
-MOST_EXAMPLES = 10
-
 # Control characters, the marks that reorder text, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _CONTROLS_THAT_JSON_ALLOWS = re.compile(b"\xc2([\x80-\x9f])")
-_PIPED_WIDTH = 160
+_PIPED_WIDTH, _MOST_EXAMPLES = 160, 10
 
 
 def visible(text: str) -> str:
@@ -64,20 +64,16 @@ def _say_wrapped(message: str, colour: str) -> None:
 def say_some(heading: str, lines: Sequence[str], **style: Any) -> None:
     if lines:
         say(heading, err=True, **style)
-        for line in lines[:MOST_EXAMPLES]:
+        for line in lines[:_MOST_EXAMPLES]:
             say(f"  {line}", err=True)
-        if len(lines) > MOST_EXAMPLES:
-            say(f"  and {len(lines) - MOST_EXAMPLES:,} more, which --json lists.", err=True)
+        if len(lines) > _MOST_EXAMPLES:
+            say(f"  and {len(lines) - _MOST_EXAMPLES:,} more, which --json lists.", err=True)
 
 
 def json_line(value: Any) -> bytes:
-    import msgspec
-
     try:
         line = msgspec.json.encode(value)
     except UnicodeEncodeError:  # a lone surrogate, in a file's name or a row that will be refused
-        import json
-
         line = json.dumps(value, default=msgspec.to_builtins).encode()
     return _CONTROLS_THAT_JSON_ALLOWS.sub(lambda match: b"\\u%04x" % match[1][0], line) + b"\n"
 

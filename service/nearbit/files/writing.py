@@ -49,12 +49,3 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
 def require_folder(path: Path) -> None:
     if not path.parent.is_dir():
         raise FileError(f"Cannot write {path}: there is no folder named {path.parent}.")
-
-
-def spreadsheet_cell(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula.
-
-    >>> spreadsheet_cell("=1+1"), spreadsheet_cell("1+1")
-    ("'=1+1", '1+1')
-    """
-    return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) else text
