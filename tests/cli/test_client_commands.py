@@ -84,6 +84,12 @@ def test_nothing_is_made_by_a_dry_run_or_a_wrong_field(nearbit, collection):
     assert collection.info()["settings"]["language"] == "german"
 
 
+def test_a_dry_run_lists_every_failed_row_when_asked_as_it_advises(nearbit):
+    Path("a.jsonl").write_text('{"text": "good"}\n' + '{"text": broken}\n' * 30)
+    assert "which --json lists" in nearbit("add", "c", "a.jsonl", "--dry-run", code=3).stderr
+    assert nearbit("add", "c", "a.jsonl", "--dry-run", "--json", code=3).stderr.count("a.jsonl") == 30
+
+
 def test_users_text_stays_text(nearbit, collection, monkeypatch):
     text = "printer [bold]x[/bold] :smile: <script> \x1b]0;title\x07 \x9b2J \u202eend"
     collection.add([{"id": "[red]\x1b[2J", "text": text, "metadata": {"[/]": "\x1b[31m"}}])

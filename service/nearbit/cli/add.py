@@ -94,7 +94,7 @@ def add(
         if not dry_run:
             report.print_counts(name)
         remark(report.notes)
-        report.print_rows()
+        report.print_rows(every=as_json)
     if report.errors:
         raise typer.Exit(ExitCode.SOME_ROWS_FAILED if report.accepted else ExitCode.FAILED)
 

@@ -78,13 +78,13 @@ class LoadReport:
         if self._types:
             say("Metadata: " + ", ".join(f"{name} ({kind})" for name, kind in self._types.items()))
 
-    def print_rows(self) -> None:
+    def print_rows(self, every: bool) -> None:
         for rows, heading, colour in (
             (self.duplicates, "skipped, as copies:", None),
             (self.shared_ids, "shared an id with an earlier row, and replaced it:", "yellow"),
             (self._sorted_errors(), "failed:", "red"),
         ):
-            say_some(f"{counted(len(rows), 'row')} {heading}", [*map(str, rows)], fg=colour)
+            say_some(f"{counted(len(rows), 'row')} {heading}", [*map(str, rows)], every, fg=colour)
 
     def print_json(self) -> None:
         counts = {"added": self.added, "updated": self.updated, "resent": self.resent}

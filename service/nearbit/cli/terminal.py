@@ -61,12 +61,12 @@ def _say_wrapped(message: str, colour: str) -> None:
         say(line, err=True, fg=colour)
 
 
-def say_some(heading: str, lines: Sequence[str], **style: Any) -> None:
+def say_some(heading: str, lines: Sequence[str], every: bool = False, **style: Any) -> None:
     if lines:
         say(heading, err=True, **style)
-        for line in lines[:_MOST_EXAMPLES]:
+        for line in lines if every else lines[:_MOST_EXAMPLES]:
             say(f"  {line}", err=True)
-        if len(lines) > _MOST_EXAMPLES:
+        if len(lines) > _MOST_EXAMPLES and not every:
             say(f"  and {len(lines) - _MOST_EXAMPLES:,} more, which --json lists.", err=True)
 
 
