@@ -3,7 +3,9 @@
 import argparse
 import time
 from functools import partial
+from itertools import product
 from pathlib import Path
+from timeit import timeit
 
 from benchmarks import corpora
 from benchmarks.rivals import Nearbit, OpenSearch
@@ -14,9 +16,9 @@ _JIT_ROUNDS = 12  # a JVM is slow until it has compiled its hot paths
 
 
 def ingest_rate(rival, name, texts):
-    """The best of one, two and four senders, after a load to warm up. Only the last of these stays."""
+    """The best of several loads, by one, two and four senders. Only the last of these stays."""
     bodies, rates = rival.bulk_bodies(texts), []
-    for senders in (2, 1, 4, 2) if len(texts) < 500_000 else (2,):
+    for senders in (1, 4, 2) * (_JIT_ROUNDS // 3 if len(texts) < 100_000 else 2 if len(texts) < 500_000 else 1):
         rival.reset(chinese=name == "thucnews_titles")
         started = time.perf_counter()
         rival.bulk(bodies, senders)
@@ -30,10 +32,15 @@ def best_load(url, bodies, rounds):
     return max(loads)
 
 
+def write_rate(rival, texts, round):
+    fresh = [f"{texts[number % len(texts)]} {round} {number}" for number in range(60_000)]
+    return best_load(*rival.writes(fresh), 1).rate
+
+
 def measure(rival, name):
     texts, queries = corpora.stored_and_asked(name)
     figures = {"Ingest, documents/s": ingest_rate(rival, name, texts)}
-    rival.settle()
+    figures["Then settled in, s"] = timeit(rival.settle, number=1)
     search = best_load(*rival.searches(queries), 4 if isinstance(rival, Nearbit) else _JIT_ROUNDS)
     figures |= {"Searches/s": search.rate, "Median ms": search.median_ms}
     figures["Memory, MB"] = rival.memory_mb()
@@ -41,8 +48,7 @@ def measure(rival, name):
         codes = rival.collection.post("hash", texts=queries)["codes"]
         figures["Neighbours/s"] = best_load(f"{rival.url}/neighbors", [{"code": code} for code in codes], 2).rate
         figures["/healthz/s"] = best_load(f"{rival.service.url}/healthz", None, 2).rate
-    fresh = [f"{queries[number % len(queries)]} {number}" for number in range(120_000)]
-    figures["Writes/s"] = max(best_load(*rival.writes(fresh[part::3]), 1).rate for part in range(3))
+    figures["Writes/s"] = max(write_rate(rival, queries, round) for round in range(6))
     return figures
 
 
@@ -54,7 +60,7 @@ def main():
     arguments = parser.parse_args()
     rivals = {
         f"nearbit, {store}, {workers} worker{'s' * (workers > 1)}": partial(Nearbit.running, store, workers)
-        for store, workers in (("redis", 1), ("redis", 2), ("sqlite", 2))
+        for store, workers in product(("redis", "sqlite"), (1, 2))
     }
     if arguments.opensearch:
         rivals["OpenSearch"] = partial(OpenSearch.running, arguments.opensearch)
