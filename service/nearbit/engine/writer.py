@@ -3,12 +3,13 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from nearbit.engine.index import Index
 from nearbit.engine.loading import is_bulky
-from nearbit.engine.mirror import Mirror
+from nearbit.engine.mirror import LostPosition, Mirror
 from nearbit.engine.records import Entry, State, encoded, new_token
 from nearbit.engine.replica import Replica
 from nearbit.errors import StoreUnavailable
@@ -65,7 +66,8 @@ class Writer:
                     raise StoreUnavailable("Other writers kept this write from the store. Try again shortly.")
                 if outcome is Outcome.WAIT:
                     await asyncio.sleep(_WAIT_SECONDS)
-                await self._replica.sync()
+                with suppress(LostPosition):  # then it is not caught up, and `current` reloads it
+                    await mirror.follow()
 
     async def _attempt(self, mirror: Mirror, plan: Plan) -> Outcome | None:
         if not (mirror.caught_up and mirror.has_current_model):
