@@ -6,12 +6,9 @@ import gc
 import json
 import random
 import re
-import subprocess
-import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from http.client import HTTPConnection
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -21,23 +18,19 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks import corpora
-from benchmarks.serving import load, ndjson, serving
+from benchmarks.serving import ndjson, serving
+from benchmarks.speed_interfaces import FILTER, LABELS, LOTS, NAME, Http, Library, Shell, expect
 from nearbit import Client
 from sketchcore.copies import find_copies
-from sketchcore.model.fit import fit_model
-from sketchcore.model.settings import ModelSettings
-from sketchcore.search.searcher import Encoded, Searcher
 from sketchcore.search.similar_terms import similar_terms
-from sketchcore.search.votes import VOTERS, vote_weights
-from sketchcore.tensor import KernelSums, Polynomial, compare_means, feature_map
 from tests.support.servers import Service
 
 CORPORA = ("1000", "20ng", "thucnews_titles", "dictionaries", "1000000")
 CELL_SECONDS, LEAST_CALLS, MOST_SECONDS = 0.25, 3, 2
-LABELS, LOTS, BATCH, RADIUS, SAMPLE = 10, 100, 20, 24, 50_000
+BATCH, RADIUS, SAMPLE = 20, 24, 50_000
 SHARES = 3  # three interfaces use one server, and none may find what another left in a cache
-NAME, SAMPLES, FILTER = "texts", [f"sample-{share}" for share in range(SHARES)], {"label": 3}
-_TEXTS_AT_ONCE, _PATIENCE = 10_000, 3600
+SAMPLES = [f"sample-{share}" for share in range(SHARES)]
+_PATIENCE = 3600
 
 
 def document(row, text):
@@ -76,104 +69,6 @@ def inputs_for(stored, asked, folder):
         "lots": [(lot, lot + 1) for lot in range(0, LOTS, 2)],
         "documents": [document(row, text) for row, text in enumerate(asked, len(stored))],
     }
-
-
-class Library:
-    """The service's work in `sketchcore` alone: no store, ids or metadata."""
-
-    def __init__(self):
-        self.searcher = Searcher(fit_model([], ModelSettings()))
-        self.features = feature_map(Polynomial(), ModelSettings.bits, radius=1)
-        self.passing = self.sums = None
-
-    def add(self, texts):
-        for first in range(0, len(texts), _TEXTS_AT_ONCE):
-            self.searcher.add(Encoded.of(self.searcher.model, texts[first : first + _TEXTS_AT_ONCE]))
-
-    def fit(self, texts):
-        self.searcher = Searcher(fit_model(texts, ModelSettings()))
-        self.add(texts)
-        self.passing = np.arange(len(texts)) % LABELS == FILTER["label"]
-
-    def codes(self, text):
-        return self.searcher.model.codes([text])
-
-    def search(self, text, mask=None):
-        return self.searcher.search(self.searcher.text_query(text), 10, mask)
-
-    def vote(self, text):
-        query = self.searcher.text_query(text)
-        voters = self.searcher.search(query, VOTERS)[1]
-        return np.bincount(voters % LABELS, vote_weights(self.searcher, query, voters)) if len(voters) else []
-
-    def summed(self, rows, modulus):
-        sums = KernelSums(self.features)
-        for part in np.split(rows, range(_TEXTS_AT_ONCE, len(rows), _TEXTS_AT_ONCE)):
-            sums.add(self.searcher.vectors(part), (part % modulus).tolist())
-        return sums
-
-    def classify(self, text):
-        self.sums = self.sums or self.summed(np.arange(self.searcher.rows), LABELS)
-        return self.sums.scores(self.searcher.model.vectors([text]))
-
-    def compare(self, lots):
-        return compare_means(*(self.summed(np.arange(lot, self.searcher.rows, LOTS), LOTS).mean(lot) for lot in lots))
-
-    def score(self, texts):
-        vectors = self.searcher.model.vectors(texts)
-        return self.features.score([vectors[0]], [vectors[1:]])
-
-
-class Http:
-    """One kept connection. Answers stay unparsed, so that the time is the server's."""
-
-    def __init__(self, service):
-        self.service, self.connection = service, HTTPConnection("127.0.0.1", service.port)
-
-    def call(self, method, route="", /, **fields):
-        body = json.dumps(fields, ensure_ascii=False).encode() if fields else None
-        self.connection.request(method, f"/collections/{NAME}{route}", body, {"content-type": "application/json"})
-        response = self.connection.getresponse()
-        answer = response.read()
-        assert response.status == 200, answer
-        return answer
-
-    def post(self, route, **fields):
-        return self.call("POST", f"/{route}", **fields)
-
-    def add(self, upload):
-        expect(load(self.service.collection(upload.name), upload.body)["added"], upload)
-
-    def export(self, upload):
-        cursor, count = "", 0
-        while cursor is not None:
-            page = self.call("GET", f"/documents?limit=1000{cursor}")
-            following = json.loads(b"{" + page[page.rindex(b'"next_cursor"') :])["next_cursor"]
-            cursor, count = following and f"&cursor={following}", count + page.count(b'"metadata":')
-        expect(count, upload)
-
-    def close(self):
-        self.connection.close()
-
-
-class Shell:
-    """A new process for each command, with its bytecode cached as in an installed package."""
-
-    def __init__(self, service):
-        self.environment = service.environment | {"NEARBIT_URL": service.url, "PYTHONDONTWRITEBYTECODE": ""}
-
-    def run(self, *arguments, stdin=""):
-        command = [sys.executable, "-m", "nearbit", *arguments]
-        done = subprocess.run(command, input=stdin.encode(), env=self.environment, capture_output=True)
-        assert not done.returncode, done.stderr
-        return done.stdout
-
-    def search(self, text, *options):
-        return self.run("search", NAME, "-", *options, stdin=text)
-
-
-def expect(count, upload):
-    assert count == len(upload.texts), f"{count:,} documents, not {len(upload.texts):,}"
 
 
 def items(texts):
