@@ -1,6 +1,7 @@
 """Running sums of sketched documents. After its first use a sum only takes in what has changed since."""
 
 from collections.abc import Callable, Hashable, Sequence
+from itertools import compress
 from threading import Lock
 from typing import Any, TypeVar
 
@@ -16,6 +17,7 @@ from nearbit.engine.selecting import LabelKey, labels_at, parsed_filter
 from nearbit.errors import InvalidRequest
 from nearbit.requests.kernels import CompareRequest, Sketched
 from nearbit.results import Comparison
+from sketchcore.arrays import Ints
 from sketchcore.tensor.features import FeatureMap
 from sketchcore.tensor.sums import KernelSums, compare_means
 
@@ -35,31 +37,45 @@ class Tally:
         self.broken = False
         self._field, self._filter = field, filter
         self._bookmark = Bookmark()
+        self._waiting: Ints = np.zeros(0, np.int64)  # rows before the bookmark that passed the filter, yet to be added
 
     @property
     def nbytes(self) -> int:
-        return self.sums.nbytes + self.sums.features.nbytes
+        return self.sums.nbytes + self.sums.features.nbytes + self._waiting.nbytes
 
     def step(self, index: Index, most: int) -> bool:
-        """Take in up to `most` rows of what has changed, and say whether that was all."""
-        bookmark = self._bookmark
+        """Take in up to `most` changed rows and `most` new ones, and say whether that was all."""
+        bookmark, counted_as = self._bookmark, self._bookmark.counted_as
         index.bookmarks.add(bookmark)
         self.broken = True  # until this ends well
-        changed = dict(bookmark.counted_as.popitem() for _ in range(min(len(bookmark.counted_as), most)))
-        new = range(bookmark.rows_counted, min(len(index.ids), bookmark.rows_counted + most))
-        self.count(index, changed, self.sums.remove)
-        self.count(index, {row: index.metadata[row] for row in (*changed, *new) if index.visible[row]}, self.sums.add)
-        bookmark.rows_counted, self.broken = new.stop, False
-        return new.stop == len(index.ids) and not bookmark.counted_as
+        if not len(self._waiting):
+            changed = dict(counted_as.popitem() for _ in range(min(len(counted_as), most)))
+            self.count(index, changed, self.sums.remove)
+            self.count(index, {row: index.metadata[row] for row in changed if index.visible[row]}, self.sums.add)
+            self._waiting, bookmark.rows_counted = self._passing(index, bookmark.rows_counted), len(index.ids)
+        rows, self._waiting = self._waiting[:most].tolist(), self._waiting[most:].copy()
+        # A row that changed while it waited goes in as it was, since that is what a later step will take out.
+        self._update(index, {row: counted_as.get(row, index.metadata[row]) for row in rows}, self.sums.add)
+        self.broken = False
+        return bookmark.rows_counted == len(index.ids) and not len(self._waiting) and not counted_as
 
     def count(self, index: Index, documents: dict[int, dict[str, Any]], update: Callable[..., None]) -> None:
         """Give `update` the vectors and labels of those of these rows, with this metadata, that belong in the sums."""
-        rows = [*documents]
-        if rows and self._filter is not None:
-            columns = Columns()
+        if documents and self._filter is not None:
+            columns = Columns()  # the index's own do not know what a row used to hold
             columns.append([*documents.values()])
-            rows = np.compress(columns.matches(self._filter), rows).tolist()
-        labelled = [(row, label) for row in rows for label in self._labels(documents[row])]
+            documents = dict(compress(documents.items(), columns.matches(self._filter)))
+        self._update(index, documents, update)
+
+    def _passing(self, index: Index, first: int) -> Ints:
+        """The visible rows from `first` on that pass the filter."""
+        passing = index.visible[first:]
+        if len(passing) and self._filter is not None:
+            passing = passing & index.columns.matches(self._filter)[first:]
+        return first + np.flatnonzero(passing)
+
+    def _update(self, index: Index, documents: dict[int, dict[str, Any]], update: Callable[..., None]) -> None:
+        labelled = [(row, label) for row, metadata in documents.items() for label in self._labels(metadata)]
         for first in range(0, len(labelled), _VECTORS_AT_ONCE):
             some, labels = zip(*labelled[first : first + _VECTORS_AT_ONCE], strict=True)
             vectors = index.searcher.vectors(np.array(some))
