@@ -1,35 +1,81 @@
 """Why a document was found: the terms that it shares with the query, and what each adds to its score."""
 
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
 import numpy as np
 
+from sketchcore.arrays import Floats, Hashes, Ints, borrowed_zeros
+from sketchcore.hash_table import HashTable
 from sketchcore.search.query import Query
 from sketchcore.search.rescoring import WORDS_FLOOR, topic_factor
 from sketchcore.search.searcher import Searcher
-from sketchcore.text.tokens import tokenise
+from sketchcore.text.tokens import in_chunks, tokenise
 from sketchcore.text.vocabulary import Vocabulary
 
 
-def contributions(searcher: Searcher, query: Query, row: int, score: float) -> dict[int, float]:
-    """By term hash, greatest first. What they leave of the score comes from the topic alone."""
-    document = searcher.row_query(row)
-    terms, ours, theirs = np.intersect1d(query.terms, document.terms, assume_unique=True, return_indices=True)
-    order = np.argsort(theirs)
-    products = query.weights[ours[order]].astype(np.float64) * document.weights[theirs[order]]
-    if products.sum() <= 0:
-        return {}
-    _, topical, covered = searcher.likenesses(query, np.array([row]))
-    added = products * (score - WORDS_FLOOR * topic_factor(float(topical[0]), float(covered[0]))) / products.sum()
-    best = np.argsort(-added, kind="stable")
-    return dict(zip(searcher.term_hashes(terms[order][best]).tolist(), added[best].tolist(), strict=True))
+class Contributions(NamedTuple):
+    """One document's shared terms, by hash and in its own order, and what each adds. The topic adds the rest."""
+
+    terms: Hashes
+    added: Floats
 
 
-def words_by_term(vocabulary: Vocabulary, text: str) -> dict[int, list[str]]:
-    """For each term of a text, by its hash: its normalised spellings there, in order of appearance."""
-    tokens = tokenise([text])
-    terms, new_terms = vocabulary.terms_of(tokens)
-    first_uses = np.sort(np.unique(tokens.hashes, return_index=True)[1])
-    hashes = vocabulary.hashes_of(terms[first_uses], new_terms)
-    words: dict[int, list[str]] = {}
-    for term, word in zip(hashes.tolist(), tokens.spellings(first_uses), strict=True):
-        words.setdefault(term, []).append(word.decode())
-    return words
+def contributions(searcher: Searcher, query: Query, rows: Ints, scores: Floats) -> list[Contributions]:
+    """For each of the rows, which have these scores. The cost is a few passes over their terms."""
+    offsets, terms, weights, _ = searcher.weights.take(rows)
+    places = _places_among(query.terms, terms, borrowed_zeros(len(searcher.frequencies)))
+    shared = np.flatnonzero(places >= 0)
+    hashes = searcher.term_hashes(terms[shared])
+    products = query.weights[places[shared]].astype(np.float64) * weights[shared]
+    _, topical, covered = searcher.likenesses(query, rows)
+    by_words = scores - WORDS_FLOOR * np.array([*map(topic_factor, topical.tolist(), covered.tolist())])
+    found = []
+    for part, whole in zip(_parts(shared, offsets), by_words.tolist(), strict=True):
+        if (total := products[part].sum()) > 0:
+            found.append(Contributions(hashes[part], products[part] * (whole / total)))
+        else:
+            found.append(Contributions(hashes[:0], products[:0]))
+    return found
+
+
+def spelt_out(
+    vocabulary: Vocabulary, texts: list[str], shared: Sequence[Contributions]
+) -> Iterator[list[tuple[list[str], float]]]:
+    """For each text, greatest first: a shared term's normalised spellings in order of appearance, and what it adds."""
+    if not texts:
+        return
+    wanted = HashTable()
+    wanted.intern(np.concatenate([each.terms for each in shared]))
+    spellings = (words for chunk in in_chunks(texts) for words in _words_by_term(vocabulary, chunk, wanted))
+    for words, (terms, added) in zip(spellings, shared, strict=True):
+        best = np.argsort(-added, kind="stable")
+        ranked = zip(terms[best].tolist(), added[best].tolist(), strict=True)
+        yield [(words[term], amount) for term, amount in ranked if term in words]
+
+
+def _words_by_term(vocabulary: Vocabulary, texts: Sequence[str], wanted: HashTable) -> Iterator[dict[int, list[str]]]:
+    tokens = tokenise(texts)
+    hashes = vocabulary.hashes_of(*vocabulary.terms_of(tokens))
+    kept = np.flatnonzero(wanted.find(hashes) >= 0)
+    spellings, terms = tokens.spellings(kept), hashes[kept].tolist()
+    for part in _parts(kept, tokens.offsets):
+        words: dict[int, list[str]] = {}
+        for word, term in dict(zip(spellings[part], terms[part], strict=True)).items():
+            words.setdefault(term, []).append(word.decode())
+        yield words
+
+
+def _places_among(some: Ints, terms: Ints, zeros: Floats) -> Ints:
+    """Where each of `terms` is in `some`, or -1."""
+    try:
+        zeros[some] = np.arange(1, len(some) + 1)
+        return zeros[terms].astype(np.int64) - 1
+    finally:
+        zeros[some] = 0
+
+
+def _parts(positions: Ints, offsets: Ints) -> list[slice]:
+    """Each text's stretch of the ascending `positions`."""
+    return [slice(*bounds) for bounds in pairwise(np.searchsorted(positions, offsets).tolist())]

@@ -4,7 +4,7 @@ import scipy.sparse
 
 from sketchcore.model.fit import fit_model
 from sketchcore.model.settings import ModelSettings
-from sketchcore.search.explaining import contributions, words_by_term
+from sketchcore.search.explaining import contributions, spelt_out
 from sketchcore.search.postings import Postings
 from sketchcore.search.query import Query, blend
 from sketchcore.search.ranking import split_keys
@@ -141,12 +141,26 @@ def test_a_vector_finds_its_document(searcher):
 
 def test_contributions_and_topic_add_up_to_the_score(model, searcher):
     query = searcher.text_query(f"{texts.word(0)} NEW0 unheard")
-    scores, rows = searcher.search(query, 1)
-    added, words = contributions(searcher, query, rows[0], scores[0]), words_by_term(model.vocabulary, TEXTS[rows[0]])
-    assert {words[term][0] for term in added} == {texts.word(0), "new0"} & set(TEXTS[rows[0]].split())
-    _, topical, covered = np.clip(searcher.likenesses(query, rows), 0, 1).ravel()
-    topic = 1 - 0.75 * (1 - topical**3) * (1 - covered**6)
-    assert sum(added.values()) + 0.1 / 1.1 * topic == pytest.approx(scores[0])
+    scores, rows = searcher.search(query, 20)
+    found = [TEXTS[row] for row in rows]
+    explained = spelt_out(model.vocabulary, found, contributions(searcher, query, rows, scores))
+    _, topical, covered = np.clip(searcher.likenesses(query, rows), 0, 1)
+    by_words = scores - 0.1 / 1.1 * (1 - 0.75 * (1 - topical**3) * (1 - covered**6))
+    for text, shared, whole in zip(found, explained, by_words, strict=True):
+        added = [amount for _, amount in shared]
+        assert {words[0] for words, _ in shared} == {texts.word(0), "new0"} & set(text.split())
+        assert added == sorted(added, reverse=True)
+        assert sum(added) == pytest.approx(whole, abs=1e-6)
+
+
+def test_each_text_is_explained_in_its_own_spellings():
+    some = ["Jams, JAMMED, jams", "nothing shared", "printers jamming the printer"]
+    searcher = searcher_of(fit_model([], ModelSettings(language="english")), some)
+    query = searcher.text_query("jam printer")
+    for rows, expected in (([0, 1, 2], [[["jams", "jammed"]], [], [["printers", "printer"], ["jamming"]]]), ([], [])):
+        shared = contributions(searcher, query, np.array(rows, np.int64), np.ones(len(rows)))
+        explained = spelt_out(searcher.model.vocabulary, [some[row] for row in rows], shared)
+        assert [[words for words, _ in each] for each in explained] == expected
 
 
 def test_a_long_text_that_holds_every_keyword_comes_first_whatever_its_topic(model):

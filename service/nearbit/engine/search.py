@@ -1,6 +1,5 @@
 """`search`: candidates from codes and postings, rescored."""
 
-import asyncio
 import sys
 import time
 from functools import partial
@@ -10,8 +9,10 @@ import numpy as np
 
 from nearbit.config import Config
 from nearbit.engine.collection import Collection
+from nearbit.engine.concurrency import run
 from nearbit.engine.duplicates.distinct import distinct_places, query_shingles
 from nearbit.engine.index import Index
+from nearbit.engine.loading import is_bulky
 from nearbit.engine.metadata import Filter
 from nearbit.engine.mirror import Mirror
 from nearbit.engine.reading import documents_by_id
@@ -21,14 +22,12 @@ from nearbit.requests.kernels import Item
 from nearbit.requests.queries import SearchRequest, SimilarTermsRequest
 from nearbit.results import Hit, SearchResult, SharedTerm, SimilarTerm, SimilarTerms
 from sketchcore.arrays import Floats, Ints
-from sketchcore.search.explaining import contributions, words_by_term
+from sketchcore.search.explaining import Contributions, contributions, spelt_out
 from sketchcore.search.query import Query, blend
 from sketchcore.search.similar_terms import similar_terms
 from sketchcore.text.vocabulary import Vocabulary
 
 DECIMALS = 6  # as far as float32 weights reach
-
-Explanation = dict[int, float]
 
 
 class _Ranking(NamedTuple):
@@ -49,8 +48,8 @@ async def search(collection: Collection, stale: bool, request: SearchRequest) ->
     config.require("max_k", wanted, "offset + k" if request.offset else "k")
     config.require("max_queries", len(request.like or ()) + len(request.unlike), "The number of items")
     filter = parsed_filter(request.filter, config)
-    slow = request.exact or request.explain or request.offset is not None or request.like is not None
-    slow = slow or is_slow(mirror.index, request.k, request.text, filter)
+    slow = request.exact or request.offset is not None or request.like is not None
+    slow = slow or is_slow(mirror.index, request.k, request.text, filter) or (request.explain and is_bulky(request.k))
     if request.distinct:
         hits, explanations = await _distinct_hits(collection, mirror, request, filter, request.distinct, slow)
     else:
@@ -84,20 +83,20 @@ def _rank(index: Index, request: SearchRequest, filter: Filter | None, config: C
     return _Ranking(index, query, scores[:end], rows[:end])
 
 
-def _hits(ranking: _Ranking, request: SearchRequest) -> tuple[list[Hit], dict[str, Explanation]]:
+def _hits(ranking: _Ranking, request: SearchRequest) -> tuple[list[Hit], dict[str, Contributions]]:
     index, query, scores, rows = ranking
     searcher, first = index.searcher, request.offset or 0
     scores, rows = scores[first : first + request.k], rows[first : first + request.k]
-    found = [*zip(rows.tolist(), scores.tolist(), searcher.hamming.distances(query.code, rows).tolist(), strict=True)]
+    found = zip(rows.tolist(), scores.tolist(), searcher.hamming.distances(query.code, rows).tolist(), strict=True)
     hits = [Hit(index.ids[row], score, distance, index.metadata[row]) for row, score, distance in found]
     if not request.explain:
         return hits, {}
-    return hits, {index.ids[row]: contributions(searcher, query, row, score) for row, score, _ in found}
+    return hits, dict(zip([hit.id for hit in hits], contributions(searcher, query, rows, scores), strict=True))
 
 
 async def _distinct_hits(
     collection: Collection, mirror: Mirror, request: SearchRequest, filter: Filter | None, threshold: float, slow: bool
-) -> tuple[list[Hit], dict[str, Explanation]]:
+) -> tuple[list[Hit], dict[str, Contributions]]:
     """Rank ever more documents until enough are left. Pages all draw on one pool, so they stop at its end."""
     config, wanted = collection.config, (request.offset or 0) + request.k
     most = sys.maxsize if request.offset is None else config.max_k
@@ -130,22 +129,21 @@ async def _with_texts(
     collection: Collection,
     request: SearchRequest,
     hits: list[Hit],
-    explanations: dict[str, Explanation],
+    explanations: dict[str, Contributions],
     vocabulary: Vocabulary,
 ) -> list[Hit]:
     """Texts are in the store. A hit that has been deleted since it was ranked drops out."""
     documents = await documents_by_id(collection, [hit.id for hit in hits])
     hits = [hit for hit in hits if hit.id in documents]
+    texts = [documents[hit.id].text for hit in hits]
 
     def explain() -> None:
-        for hit in hits:
-            words = words_by_term(vocabulary, documents[hit.id].text)
-            shared = ((words[term], added) for term, added in explanations[hit.id].items() if term in words)
-            hit.terms = [SharedTerm(spelt[0], round(added, DECIMALS), spelt) for spelt, added in shared]
+        for hit, shared in zip(hits, spelt_out(vocabulary, texts, [explanations[hit.id] for hit in hits]), strict=True):
+            hit.terms = [SharedTerm(words[0], round(added, DECIMALS), words) for words, added in shared]
 
     if request.explain:
-        await asyncio.to_thread(explain)
+        await run(explain, slow=is_bulky(len(texts), sum(map(len, texts))))
     if request.include_text:
-        for hit in hits:
-            hit.text = documents[hit.id].text
+        for hit, text in zip(hits, texts, strict=True):
+            hit.text = text
     return hits

@@ -9,7 +9,7 @@ from nearbit.engine.records import StoredDocument, StoredModel
 from sketchcore.model.fit import fit_model
 from sketchcore.model.model import Model
 from sketchcore.model.settings import ModelSettings
-from sketchcore.search.explaining import contributions
+from sketchcore.search.explaining import contributions, spelt_out
 from sketchcore.search.query import blend
 
 _DOCUMENTS = 600  # enough that a search chooses candidates
@@ -31,5 +31,5 @@ def warm_up() -> None:
         scores, rows = searcher.search(query, 1, mask)
         searcher.hamming.ball(query.code, 1, mask)
     searcher.hamming.distances(query.code, rows)
-    contributions(searcher, query, int(rows[0]), float(scores[0]))
+    next(spelt_out(model.vocabulary, [documents[rows[0]].text], contributions(searcher, query, rows, scores)))
     warm_up_duplicates()
