@@ -175,6 +175,17 @@ def test_copies_share_one_vote(model):
     assert 0.5 < weights[:10].sum() / weights[10] < 3
 
 
+@pytest.mark.parametrize("count", [1, 7, 100])
+def test_vote_weights_equal_a_plain_ridge_regression(searcher, count):
+    query = searcher.text_query(ASKED[0])
+    voters = searcher.search(query, count)[1]
+    each = [searcher.likenesses(to, voters) for to in (query, *map(searcher.row_query, voters))]
+    lexical, topical, _ = np.clip(each, 0, 1, dtype=np.float64).swapaxes(0, 1)
+    blended = 0.7 * lexical + 0.3 * topical**3
+    expected = np.linalg.solve(blended[1:] + 0.5 * np.eye(count), blended[0])
+    np.testing.assert_allclose(vote_weights(searcher, query, voters), expected, atol=1e-6)
+
+
 def test_similar_terms_share_a_topic(searcher):
     terms, scores = zip(*similar_terms(searcher, texts.word(101), 20), strict=True)
     assert set(terms) < set(texts.topic_words(1)) - {texts.word(101)}
