@@ -1,14 +1,19 @@
 """Terms near a word. A term's place is that of a text made of it alone, so terms and documents share one space."""
 
+import math
+
 import numpy as np
 
 from sketchcore.arrays import Floats, Ints
+from sketchcore.compiled import kernel
+from sketchcore.search.ranking import best_keys, rank_key, split_keys
 from sketchcore.search.searcher import Searcher
-from sketchcore.text.bags import Bags
 
-_TERMS_AT_ONCE, _DOCUMENTS_FOR_A_NEW_TERM = 8192, 20
+_DOCUMENTS_FOR_A_NEW_TERM = 20
 # A term seen in two documents sits wherever those two do, by chance. Its cosine counts in full only with more to go on.
 _DOUBT = 2
+_ONE = 2.0**30  # in fixed point
+_LEAST_SQUARES = 1e-6  # any nearer to the mean, a term's direction from it is rounding error
 
 
 def similar_terms(searcher: Searcher, word: str, k: int) -> list[tuple[str, float]]:
@@ -22,15 +27,44 @@ def similar_terms(searcher: Searcher, word: str, k: int) -> list[tuple[str, floa
         holders = np.sort(searcher.rows_with_terms(query, _DOCUMENTS_FOR_A_NEW_TERM, searcher.live))
         target = searcher.encoded(holders).directions.vectors().sum(axis=0)
         target /= np.linalg.norm(target) or 1
-    frequencies = searcher.frequencies[: len(model.vocabulary)]
-    terms = np.setdiff1d(np.flatnonzero(frequencies), query.terms, assume_unique=True).astype(np.int32)
-    parts = np.split(terms, range(_TERMS_AT_ONCE, len(terms), _TERMS_AT_ONCE))
-    scores = np.concatenate([np.einsum("ij,j->i", _places(searcher, part), target) for part in parts])
-    scores *= frequencies[terms] / (frequencies[terms] + _DOUBT)
-    best = np.argsort(-scores, kind="stable")[:k]
-    return [(model.vocabulary.spelling(terms[i]), float(scores[i])) for i in best if scores[i] > 0]
+    frequencies = searcher.frequencies[: len(model.vocabulary)].copy()
+    frequencies[query.terms[query.terms < len(frequencies)]] = 0
+    keys = best_keys(_term_keys(model.features.rows, frequencies, _fixed(model.mean), _fixed(target)), k)
+    keys[::-1].sort()
+    scores, terms = split_keys(keys)
+    found = zip(terms.tolist(), scores.tolist(), strict=True)
+    return [(model.vocabulary.spelling(term), score) for term, score in found if score > 0]
 
 
-def _places(searcher: Searcher, terms: Ints) -> Floats:
-    alone = Bags(np.arange(len(terms) + 1), terms, np.ones(len(terms), np.float32), np.zeros(0, np.uint64))
-    return searcher.model.reflect(searcher.model.project(alone))
+def _fixed(vector: Floats) -> Ints:
+    fixed: Ints = np.rint(vector * _ONE).astype(np.int32)
+    return fixed
+
+
+@kernel
+def _term_keys(rows: Ints, frequencies: Ints, mean: Ints, target: Ints) -> Ints:
+    """Rank keys for the terms in use. With p a row at unit length, the cosine is (p - mean)·target / |p - mean|.
+
+    That expands into three sums over the row. They are of integers, which round nowhere and so may be vectorised.
+    """
+    mean_mean = mean_target = 0.0
+    for i in range(len(mean)):
+        mean_mean += (mean[i] / _ONE) * (mean[i] / _ONE)
+        mean_target += (mean[i] / _ONE) * (target[i] / _ONE)
+    keys, count = np.empty(len(frequencies), np.int64), 0
+    for term in range(len(frequencies)):
+        if not frequencies[term]:
+            continue
+        row_row = row_mean = row_target = 0
+        for i in range(len(mean)):
+            value = rows[term, i]  # numba widens before it multiplies
+            row_row += value * value
+            row_mean += value * mean[i]
+            row_target += value * target[i]
+        scale = 1 / (_ONE * math.sqrt(row_row))
+        squares = 1 - 2 * row_mean * scale + mean_mean
+        if row_row and squares > _LEAST_SQUARES:
+            cosine = (row_target * scale - mean_target) / math.sqrt(squares)
+            keys[count] = rank_key(cosine * frequencies[term] / (frequencies[term] + _DOUBT), term)
+            count += 1
+    return keys[:count]

@@ -186,6 +186,18 @@ def test_vote_weights_equal_a_plain_ridge_regression(searcher, count):
     np.testing.assert_allclose(vote_weights(searcher, query, voters), expected, atol=1e-6)
 
 
+def test_similar_terms_equal_plain_cosines_among_the_terms_in_use(model):
+    searcher, word = searcher_of(model, TEXTS[:40]), TEXTS[0].split()[0]
+    words = [model.vocabulary.spelling(term) for term in range(len(model.vocabulary))]
+    cosines = model.vectors(words) @ searcher.text_query(word).direction.vectors()[0]
+    frequencies = searcher.frequencies[: len(words)]
+    scores = zip(words, cosines * frequencies / (frequencies + 2), strict=True)
+    expected = {other: score for other, score in scores if score > 0 and other != word}
+    found = similar_terms(searcher, word, len(words))
+    assert dict(found) == pytest.approx(expected, abs=2e-6)
+    assert similar_terms(searcher, word, 3) == found[:3]
+
+
 def test_similar_terms_share_a_topic(searcher):
     terms, scores = zip(*similar_terms(searcher, texts.word(101), 20), strict=True)
     assert set(terms) < set(texts.topic_words(1)) - {texts.word(101)}

@@ -28,6 +28,7 @@ from sketchcore.search.similar_terms import similar_terms
 from sketchcore.text.vocabulary import Vocabulary
 
 DECIMALS = 6  # as far as float32 weights reach
+_QUICK_FEATURE_VALUES = 5_000_000  # similar terms read them all, and this many take under a millisecond
 
 
 class _Ranking(NamedTuple):
@@ -64,7 +65,9 @@ async def search(collection: Collection, stale: bool, request: SearchRequest) ->
 async def terms_like(collection: Collection, stale: bool, request: SimilarTermsRequest) -> SimilarTerms:
     collection.config.require("max_k", request.k, "k")
     mirror = collection.replica.serving
-    found = await mirror.read(lambda index: similar_terms(index.searcher, request.term, request.k), slow=True)
+    slow = mirror.index.model.features.rows.size > _QUICK_FEATURE_VALUES
+    slow = slow or is_slow(mirror.index, request.k, request.term, None)
+    found = await mirror.read(lambda index: similar_terms(index.searcher, request.term, request.k), slow=slow)
     return SimilarTerms([SimilarTerm(term, round(score, DECIMALS)) for term, score in found], stale)
 
 

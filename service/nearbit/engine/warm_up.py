@@ -11,6 +11,7 @@ from sketchcore.model.model import Model
 from sketchcore.model.settings import ModelSettings
 from sketchcore.search.explaining import contributions, spelt_out
 from sketchcore.search.query import blend
+from sketchcore.search.similar_terms import similar_terms
 from sketchcore.search.votes import vote_weights
 
 _DOCUMENTS = 600  # enough that a search chooses candidates
@@ -34,4 +35,5 @@ def warm_up() -> None:
     searcher.hamming.distances(query.code, rows)
     next(spelt_out(model.vocabulary, [documents[rows[0]].text], contributions(searcher, query, rows, scores)))
     vote_weights(searcher, query, rows)
+    similar_terms(searcher, "the", 1)
     warm_up_duplicates()
