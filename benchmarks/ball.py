@@ -7,6 +7,7 @@ python -m benchmarks.ball --costs    # the constants by which the index chooses 
 import argparse
 import time
 from functools import partial
+from itertools import pairwise
 
 import faiss
 import numpy as np
@@ -46,21 +47,27 @@ def on_fresh_queries(work, batches):
 
 
 def race(index, peer, radius, codes, rng):
-    """Seconds a query: ours, FAISS's with a call each, and FAISS's with one call for all. Its radius is exclusive."""
+    """Seconds a query, ours and FAISS's, with a call each and with one call for all. FAISS's radius is exclusive."""
     checked = nearby(codes, radius, rng)
-    limits, _, rows = peer.range_search(checked, radius + 1)
-    for query, found in zip(checked, np.split(rows, limits[1:-1].astype(int)), strict=True):
-        np.testing.assert_array_equal(np.sort(index.ball(query, radius)[1]), np.sort(found))
-    contenders = {
-        "ours": lambda queries: [index.ball(query, radius) for query in queries],
-        "single": lambda queries: [peer.range_search(query, radius + 1) for query in queries[:, None]],
-        "batch": lambda queries: peer.range_search(queries, radius + 1),
-    }
-    fresh = {
-        name: on_fresh_queries(work, [nearby(codes, radius, rng) for _ in range(ROUNDS + 1)])
-        for name, work in contenders.items()
-    }
-    return {name: taken / QUERIES for name, taken in best_times(fresh, ROUNDS).items()}
+    (limits, _, rows), (peer_limits, _, peer_rows) = (
+        index.balls(checked, radius),
+        peer.range_search(checked, radius + 1),
+    )
+    np.testing.assert_array_equal(limits, peer_limits)
+    for start, stop in pairwise(limits):
+        np.testing.assert_array_equal(np.sort(rows[start:stop]), np.sort(peer_rows[start:stop]))
+
+    def in_turns(*contenders):
+        """Both get the same queries, since a few large balls can be most of the work."""
+        batches = [nearby(codes, radius, rng) for _ in range(ROUNDS + 1)]
+        times = best_times({work: on_fresh_queries(work, batches) for work in contenders}, ROUNDS)
+        return [taken / QUERIES for taken in times.values()]
+
+    single = in_turns(
+        lambda queries: [index.ball(query, radius) for query in queries],
+        lambda queries: [peer.range_search(query, radius + 1) for query in queries[:, None]],
+    )
+    return single, in_turns(partial(index.balls, radius=radius), lambda queries: peer.range_search(queries, radius + 1))
 
 
 def compare(codes):
@@ -71,29 +78,32 @@ def compare(codes):
         index.ball(query, 0)
     print(f"{len(codes):,} codes. The first 5,000 balls, which build the tables: {time.perf_counter() - start:.1f} s")
 
-    results = {radius: {} for radius in RADII}
+    singles, batches = ({radius: [] for radius in RADII} for _ in range(2))
     for peer, tables, radii in peers(codes):
         for radius in radii:
             peer.nflip = radius // tables
-            results[radius][tables] = race(index, peer, radius, codes, rng)
+            for results, (ours, theirs) in zip((singles, batches), race(index, peer, radius, codes, rng), strict=True):
+                results[radius].append((theirs, ours, tables))
         del peer
 
-    print("Times are µs a query.\n\n| Radius | nearbit | FAISS | Its tables | Ratio | FAISS in a batch | Ratio |")
-    print("|---" * 7 + "|")
-    for radius, by_tables in results.items():
-        tables = min(by_tables, key=lambda tables: by_tables[tables]["single"])
-        ours, single = (by_tables[tables][name] * 1e6 for name in ("ours", "single"))
-        batch = min(times["batch"] for times in by_tables.values()) * 1e6
-        cells = [radius, f"{ours:.1f}", f"{single:.1f}", tables, f"{single / ours:.1f}x", f"{batch:.1f}"]
-        print("|", " | ".join(map(str, cells)), f"| {batch / ours:.1f}x |")
+    print("Times are µs a query.\n")
+    print(
+        "| Radius | `ball` | FAISS | Its tables | Ratio | `balls` | FAISS | Its tables | Ratio |\n" + "|---" * 9 + "|"
+    )
+    for radius in RADII:
+        cells = [
+            f"{ours * 1e6:.2f} | {theirs * 1e6:.2f} | {tables} | {theirs / ours:.1f}x"
+            for theirs, ours, tables in (min(singles[radius]), min(batches[radius]))
+        ]
+        print(f"| {radius} | {' | '.join(cells)} |")
 
 
 def costs(count):
-    """Probes are timed on random codes, with one or two candidates each; candidates where 1% share a bucket."""
+    """Probes are timed on random codes, with a few candidates each; candidates where 1% share a bucket."""
     codes, rng = random_codes(count), np.random.default_rng(1)
     index, (tables, width, slots) = HammingIndex(BITS), buckets.Layout.of(BITS, count)
     index.add(codes)
-    live, radius = np.full(count // 8 + 1, 255, np.uint8), 14
+    live, covered, radius = np.full(count // 8 + 1, 255, np.uint8), np.zeros(1, np.int64), 14
 
     def seconds(work, codes):
         batches = [nearby(codes, 0, rng)[:30] for _ in range(ROUNDS + 1)]
@@ -103,7 +113,7 @@ def costs(count):
     def look_up(codes):
         words = as_words(codes)
         filed = buckets.Tables(words, BITS, count)
-        return seconds(lambda query: filed.within(words, live, as_words(query[None]), radius, np.inf), codes)
+        return seconds(lambda query: filed.within(words, live, as_words(query[None]), radius, np.inf, covered), codes)
 
     build = best_times({"build": partial(buckets.Tables, as_words(codes), BITS, count)}, 1)["build"]
     probe = look_up(codes) / buckets.probe_count(tables, width, radius)

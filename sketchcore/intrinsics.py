@@ -73,10 +73,8 @@ class _Vectors:
     def load(self, address: Any) -> Any:
         return self.builder.load(self.builder.bitcast(address, _VECTOR.as_pointer()), align=1)
 
-    def store(self, vectors: list[Any], address: Any) -> None:
-        first = self.builder.bitcast(address, _VECTOR.as_pointer())
-        for place, vector in enumerate(vectors):
-            self.builder.store(vector, self.builder.gep(first, [_I64(place)]), align=1)
+    def store(self, vector: Any, address: Any) -> None:
+        self.builder.store(vector, self.builder.bitcast(address, _VECTOR.as_pointer()), align=1)
 
     def nonzero_words(self, vector: Any) -> Any:
         """An integer with a bit for each 64-bit word of `vector` that is not zero."""
@@ -164,8 +162,7 @@ def count_lanes(
     A lane passes if its bit in `eligible` is set and its score is at least the bar. `bars[query]` (int32) holds the
     bar's `digits + 1` digits, as -1 for 0 and 0 for 1, and then 0, or -1 to pass the scores below the bar instead.
 
-    The result has a bit for each 64 lanes of which any passes. Unless it is zero, `out[0]` receives the lanes that pass
-    and `out[1:]` the scores' digits.
+    `out` receives the lanes that pass, as 64-bit words. The result has a bit for each of these words that is not zero.
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -178,12 +175,9 @@ def count_lanes(
         with builder.if_else(builder.icmp_signed("==", digits, _I64(FEW_DIGITS))) as branches:
             for branch, length in zip(branches, (FEW_DIGITS, MANY_DIGITS), strict=True):
                 with branch:
-                    score = emitter.score(length)
-                    passing = emitter.passing(score, bars, eligible)
-                    words = emitter.nonzero_words(passing)
-                    builder.store(words, result)
-                    with builder.if_then(cgutils.is_not_null(builder, words), likely=False):
-                        emitter.store([passing, *score], out.data)
+                    passing = emitter.passing(emitter.score(length), bars, eligible)
+                    emitter.store(passing, out.data)
+                    builder.store(emitter.nonzero_words(passing), result)
         return builder.load(result)
 
     return types.int64(planes, eligible, types.int64, types.int64, picks, bars, types.int64, out), emit

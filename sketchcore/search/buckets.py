@@ -3,6 +3,9 @@
 Each table files the rows under one field of their codes. If a code is within `radius` of the query, then for some table
 `t` its field is within `(radius - t) // tables` of the query's, so only those small balls are enumerated. With one
 table over the whole code this is the query of Light Stochastic Binarization.
+
+Beside each row a table keeps its code folded to 32 bits by XOR. Folding never increases a distance, so most rows of a
+bucket are ruled out without fetching their codes.
 """
 
 from functools import lru_cache
@@ -16,17 +19,18 @@ from sketchcore.arrays import Bytes, Ints
 from sketchcore.compiled import inlined, kernel
 from sketchcore.counter_hash import mix
 from sketchcore.intrinsics import lowest_bit, popcount, prefetch
-from sketchcore.search.packed import ROW_BITS, Hits, Words, bit_field, distance_to
+from sketchcore.search.packed import MAX_ROWS, Hits, Words, as_hit, bit_field, distance_between, has_bit
 
 # Costs in nanoseconds, as `python -m benchmarks.ball --costs` measures them at a million codes. Only ratios matter.
 SCAN_A_BIT = 0.001
 PROBE = 30.0
-CANDIDATE = 4.0
+CANDIDATE = 1.0
 FILE_A_ROW = 13.0
 
 _SHORTEST_SCAN_TO_AVOID = 4_000.0  # about what the call around it takes
-_MOST_TABLES = 5  # each takes 6 to 8 bytes a row
+_MOST_TABLES = 5  # each takes up to 9 bytes a row
 _WIDEST_FIELD = 32
+_ROWS_AHEAD = 32
 
 _building = Lock()  # shared, so that an index can be copied and pickled
 
@@ -38,28 +42,34 @@ class Layout(NamedTuple):
 
     @staticmethod
     def of(bits: int, count: int) -> "Layout":
-        """Fields just wide enough to tell `count` random codes apart, or wider, and one to two rows a slot."""
+        """Fields just wide enough to tell `count` random codes apart, or wider, and four to eight rows a slot."""
         tables = max(1, min(bits // count.bit_length(), _MOST_TABLES))
-        return Layout(tables, min(bits // tables, _WIDEST_FIELD), 1 << count.bit_length() - 1)
+        return Layout(tables, min(bits // tables, _WIDEST_FIELD), 1 << max(count.bit_length() - 3, 0))
 
 
 class Tables:
-    """An unchanging index of the first `count` rows. `rows[t, starts[t, s] : starts[t, s + 1]]` share slot `s`."""
+    """An unchanging index of the first `count` rows.
+
+    `entries[t, starts[t, s] : starts[t, s + 1]]` share slot `s` of table `t`. Each is `folded code << 32 | row`.
+    """
 
     def __init__(self, codes: Words, bits: int, count: int) -> None:
         self.count, self.layout = count, Layout.of(bits, count)
         self._starts = np.zeros((self.layout.tables, self.layout.slots + 1), np.uint32)
-        self._rows = np.empty((self.layout.tables, count), np.uint32)
-        _file_rows(codes, self.layout.width, self._starts, self._rows)
+        self._entries = np.empty((self.layout.tables, count), np.int64)
+        _file_rows(codes, self.layout.width, self._starts, self._entries)
 
-    def within(self, codes: Words, live: Bytes, query: Words, radius: int, budget: float) -> Hits | None:
-        """The live rows within `radius`, in no order; or None if finding them would cost more than `budget`."""
+    def within(
+        self, codes: Words, live: Bytes, queries: Words, radius: int, budget: float, covered: Ints
+    ) -> tuple[Hits, int] | None:
+        """As `Buckets.within`. A query is left out if looking it up would cost more than `budget`."""
         tables, width, _ = self.layout
         probes = probe_count(tables, width, radius)
         # Probes are wasted if the buckets turn out to be too full, so they get half of the budget at most.
         if 2 * probes * PROBE > budget:
             return None
-        return _look_up(codes, live, self._starts, self._rows, width, query, radius, probes, budget / CANDIDATE)
+        most = budget / CANDIDATE
+        return _look_up(codes, live, self._starts, self._entries, width, queries, radius, probes, most, covered)
 
 
 class Buckets:
@@ -74,20 +84,25 @@ class Buckets:
         self._tables: Tables | None = None
         self._missed_savings = 0.0
 
-    def within(self, codes: Words, count: int, live: Bytes, query: Words, radius: int) -> tuple[Hits, int] | None:
-        """The hits among the leading rows and the number of those rows, or None where a scan is cheaper."""
+    def within(
+        self, codes: Words, count: int, live: Bytes, queries: Words, radius: int, covered: Ints
+    ) -> tuple[Hits, int] | None:
+        """The live rows within `radius` of the queries, in no order; or None where a scan is cheaper.
+
+        `covered` receives the number of leading rows that were searched for each query, and stays 0 if its buckets are
+        too full. The least of these numbers is returned with the hits.
+        """
         if count * self._bits * SCAN_A_BIT < _SHORTEST_SCAN_TO_AVOID:
             return None
         tables = self._tables
         if count > (tables.count if tables else 0):
-            self._consider_building(codes, count, radius)
+            self._consider_building(codes, count, radius, len(queries))
             tables = self._tables
         if tables is None:
             return None
-        hits = tables.within(codes, live, query, radius, tables.count * self._bits * SCAN_A_BIT)
-        return None if hits is None else (hits, tables.count)
+        return tables.within(codes, live, queries, radius, tables.count * self._bits * SCAN_A_BIT, covered)
 
-    def _consider_building(self, codes: Words, count: int, radius: int) -> None:
+    def _consider_building(self, codes: Words, count: int, radius: int, queries: int) -> None:
         # While one reader builds, the others carry on with what there is.
         if not _building.acquire(blocking=False):
             return
@@ -96,7 +111,7 @@ class Buckets:
             look_up = probe_count(tables, width, radius) * (PROBE + CANDIDATE * count / slots)
             unfiled = count - (self._tables.count if self._tables else 0)
             saving = min(unfiled * self._bits * SCAN_A_BIT, count * self._bits * SCAN_A_BIT - look_up)
-            self._missed_savings += max(saving, 0)
+            self._missed_savings += queries * max(saving, 0)
             if self._missed_savings > tables * count * FILE_A_ROW:
                 self._tables, self._missed_savings = Tables(codes, self._bits, count), 0.0
         finally:
@@ -114,10 +129,19 @@ def _slot(field: int, starts: Ints) -> int:
     return np.int64(mix(np.uint64(field))) & (starts.shape[1] - 2)  # type: ignore[no-any-return]
 
 
+@inlined
+def _folded(codes: Words, row: int) -> int:
+    """The XOR of a code's runs of 32 bits, in the upper half of a word."""
+    folded = 0
+    for word in range(codes.shape[1]):
+        folded ^= np.int64(codes[row, word])
+    return (folded >> 32 ^ folded) << 32
+
+
 @kernel
-def _file_rows(codes: Words, width: int, starts: Ints, rows: Ints) -> None:
+def _file_rows(codes: Words, width: int, starts: Ints, entries: Ints) -> None:
     """A counting sort of the rows by slot, for each table."""
-    tables, count = rows.shape
+    tables, count = entries.shape
     slots = np.empty(count, np.uint32)
     for table in range(tables):
         for row in range(count):
@@ -128,7 +152,7 @@ def _file_rows(codes: Words, width: int, starts: Ints, rows: Ints) -> None:
             starts[table, slot] += starts[table, slot - 1]
         for row in range(count - 1, -1, -1):
             starts[table, slots[row]] -= 1
-            rows[table, starts[table, slots[row]]] = row
+            entries[table, starts[table, slots[row]]] = _folded(codes, row) | row
 
 
 @inlined
@@ -139,74 +163,97 @@ def _next_with_as_many_bits(value: int) -> int:
 
 
 @inlined
-def _reaches(starts: Ints, query: Words, width: int, radius: int) -> Ints:
-    """The radius to enumerate in each table. Any order of the tables is exact, so the emptiest buckets come first."""
-    tables = len(starts)
-    sizes, reaches = np.empty(tables, np.int64), np.empty(tables, np.int64)
-    for table in range(tables):
-        slot = _slot(bit_field(query, 0, table * width, width), starts)
-        sizes[table] = starts[table, slot + 1] - starts[table, slot]
-    for table in range(tables):
-        rank = 0
-        for other in range(tables):
-            rank += sizes[other] < sizes[table] + (other < table)
-        reaches[table] = min((radius - rank) // tables, width)
+def _reaches(starts: Ints, queries: Words, width: int, radius: int) -> Ints:
+    """Each query's radius in each table. Any order of the tables is exact, so the emptiest buckets come first."""
+    count, tables = len(queries), len(starts)
+    slots, reaches = np.empty((count, tables), np.int64), np.empty((count, tables), np.int64)
+    for query in range(count):
+        for table in range(tables):
+            slots[query, table] = _slot(bit_field(queries, query, table * width, width), starts)
+            prefetch(starts, table * starts.shape[1] + slots[query, table])
+    sizes, (reach, widest) = np.empty(tables, np.int64), divmod(radius, tables)
+    for query in range(count):
+        for table in range(tables):
+            sizes[table] = starts[table, slots[query, table] + 1] - starts[table, slots[query, table]]
+        for table in range(tables):
+            rank = 0
+            for other in range(tables):
+                rank += sizes[other] < sizes[table] + (other < table)
+            reaches[query, table] = min(reach - (rank > widest), width)
     return reaches
 
 
 @inlined
-def _first_table(codes: Words, row: int, query: Words, width: int, reaches: Ints) -> int:
-    """The first table whose enumeration reaches a row of the ball. Only that one reports it."""
-    table = 0
-    while True:
-        flipped = bit_field(codes, row, table * width, width) ^ bit_field(query, 0, table * width, width)
-        if popcount(flipped) <= reaches[table]:
-            return table
-        table += 1
+def _probes(starts: Ints, queries: Words, width: int, reaches: Ints, probes: int) -> Ints:
+    """A line for each bucket of each query: the query, a table, a field, and room for two more numbers."""
+    probed, probe = np.empty((len(queries) * probes, 5), np.int64), 0
+    for query in range(len(queries)):
+        for table in range(len(starts)):
+            centre = bit_field(queries, query, table * width, width)
+            for flips in range(reaches[query, table] + 1):
+                flipped = (1 << flips) - 1
+                while flipped < 1 << width:
+                    probed[probe, 0], probed[probe, 1], probed[probe, 2] = query, table, centre ^ flipped
+                    prefetch(starts, table * starts.shape[1] + _slot(centre ^ flipped, starts))
+                    probe, flipped = probe + 1, _next_with_as_many_bits(flipped)
+    return probed
 
 
 @kernel
 def _look_up(
-    codes: Words, live: Bytes, starts: Ints, rows: Ints, width: int, query: Words, radius: int, probes: int, most: float
-) -> Hits | None:
-    """The ball, or None if its buckets hold over `most` rows. Each pass prefetches what the next one reads."""
-    reaches = _reaches(starts, query, width, radius)
-    probed = np.empty((probes, 4), np.int64)  # table, field, and where its slot starts and stops
-    probe = 0
-    for table in range(len(rows)):
-        centre = bit_field(query, 0, table * width, width)
-        for flips in range(reaches[table] + 1):
-            flipped = (1 << flips) - 1
-            while flipped < 1 << width:
-                probed[probe, 0], probed[probe, 1] = table, centre ^ flipped
-                prefetch(starts, table * starts.shape[1] + _slot(centre ^ flipped, starts))
-                probe, flipped = probe + 1, _next_with_as_many_bits(flipped)
+    codes: Words,
+    live: Bytes,
+    starts: Ints,
+    entries: Ints,
+    width: int,
+    queries: Words,
+    radius: int,
+    probes: int,
+    most: float,
+    covered: Ints,
+) -> tuple[Hits, int]:
+    """The balls whose buckets hold at most `most` rows. Each pass prefetches, for all queries, what the next reads."""
+    reaches = _reaches(starts, queries, width, radius)
+    probed = _probes(starts, queries, width, reaches, probes)
 
-    candidates = 0
-    for probe in range(probes):
-        table, slot = probed[probe, 0], _slot(probed[probe, 1], starts)
-        probed[probe, 2], probed[probe, 3] = starts[table, slot], starts[table, slot + 1]
-        prefetch(rows, table * rows.shape[1] + probed[probe, 2])
-        candidates += probed[probe, 3] - probed[probe, 2]
-    if candidates > most:
-        return None
+    room, least_covered = 0, entries.shape[1]
+    for query in range(len(queries)):
+        candidates = 0
+        for probe in range(query * probes, (query + 1) * probes):
+            table, slot = probed[probe, 1], _slot(probed[probe, 2], starts)
+            probed[probe, 3], probed[probe, 4] = starts[table, slot], starts[table, slot + 1]
+            prefetch(entries, table * entries.shape[1] + probed[probe, 3])
+            prefetch(entries, table * entries.shape[1] + probed[probe, 4] - 1)
+            candidates += probed[probe, 4] - probed[probe, 3]
+        if candidates <= most:
+            covered[query], room = entries.shape[1], room + candidates
+        else:
+            least_covered = 0
 
-    for probe in range(probes):
-        for position in range(probed[probe, 2], probed[probe, 3]):
-            prefetch(codes, np.int64(rows[probed[probe, 0], position]) * codes.shape[1])
+    hits, end = np.empty(room, np.int64), 0  # at first each is `probe << 32 | row`
+    for query in range(len(queries)):
+        folded = _folded(queries, query)
+        for probe in range(query * probes, (query + 1) * probes if covered[query] else 0):
+            table = probed[probe, 1]
+            for position in range(probed[probe, 3], probed[probe, 4]):
+                entry = entries[table, np.uint64(position)]
+                hits[np.uint64(end)] = probe << 32 | entry & MAX_ROWS
+                end += popcount((entry ^ folded) & ~MAX_ROWS) <= radius
 
-    hits, size = np.empty(candidates, np.int64), 0
-    for probe in range(probes):
-        table, field = probed[probe, 0], probed[probe, 1]
-        for position in range(probed[probe, 2], probed[probe, 3]):
-            row = int(rows[table, position])
-            distance = distance_to(codes, row, query)
-            if (
-                distance <= radius
-                and live[row >> 3] >> (row & 7) & 1
-                and bit_field(codes, row, table * width, width) == field  # other fields share the slot
-                and _first_table(codes, row, query, width, reaches) == table
-            ):
-                hits[size] = distance << ROW_BITS | row
-                size += 1
-    return hits[:size]
+    size = fetched = 0
+    for position in range(end):
+        while fetched < min(position + _ROWS_AHEAD, end):
+            prefetch(codes, (hits[fetched] & MAX_ROWS) * codes.shape[1])
+            prefetch(live, (hits[fetched] & MAX_ROWS) >> 3)
+            fetched += 1
+        probe, row = hits[position] >> 32, hits[position] & MAX_ROWS
+        query, table, field = probed[probe, 0], probed[probe, 1], probed[probe, 2]
+        distance = distance_between(codes, row, queries, query)
+        # Other fields share the slot, and only the first table whose enumeration reaches a row reports it.
+        wanted = distance <= radius and bit_field(codes, row, table * width, width) == field
+        for other in range(table):
+            flipped = bit_field(codes, row, other * width, width) ^ bit_field(queries, query, other * width, width)
+            wanted &= popcount(flipped) > reaches[query, other]
+        hits[size] = as_hit(query, distance, row)
+        size += wanted & has_bit(live, row)
+    return hits[:size], least_covered

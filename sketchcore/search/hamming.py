@@ -10,7 +10,7 @@ from sketchcore.compiled import kernel
 from sketchcore.cores import over_slices
 from sketchcore.intrinsics import LANES
 from sketchcore.search.buckets import Buckets
-from sketchcore.search.packed import MAX_ROWS, Words, as_words, distances_to, split_hits
+from sketchcore.search.packed import MAX_ROWS, QUERIES_A_PASS, Words, as_words, distances_to, has_bit, split_hits
 from sketchcore.search.scan import Planes
 
 # A thread pays for itself from about this many comparisons. Starting a query costs as much as the second number.
@@ -36,6 +36,9 @@ class HammingIndex:
     >>> index.remove([0])
     >>> index.ball(codes[0], radius=3)[1].tolist()
     [2, 1]
+    >>> limits, distances, rows = index.balls(codes, radius=1)
+    >>> limits.tolist(), rows.tolist()
+    ([0, 1, 2, 3], [2, 1, 2])
     """
 
     def __init__(self, bits: int = 128) -> None:
@@ -94,35 +97,59 @@ class HammingIndex:
         words, k = self._words(queries, "queries", 2), _at_least(1, k, "k")
         threads = None if threads is None else _at_least(1, threads, "threads")
         eligible = self._eligible(self._mask(mask))
-        distances, rows = np.empty((len(words), k), np.int32), np.empty((len(words), k), np.int64)
-        over_slices(
-            lambda some: self._planes.nearest(words[some], eligible, self._added, distances[some], rows[some]),
+        if len(words) <= 1:
+            return self._planes.nearest(self._codes, eligible, self._added, words, k)
+        passes = over_slices(
+            lambda some: self._planes.nearest(self._codes, eligible, self._added, words[some], k),
             len(words),
             threads,
             least=1 + _COMPARISONS_A_THREAD // (self._added + _COMPARISONS_TO_START),
+            most=QUERIES_A_PASS,
         )
-        return distances, rows
+        distances, rows = zip(*passes, strict=True)
+        return np.concatenate(distances), np.concatenate(rows)
 
     def ball(self, code: Bytes, radius: int, mask: Bools | None = None) -> tuple[Ints, Ints]:
         """Every row at a distance of at most `radius` from one code, as (distances, rows). `mask` is as in `search`.
 
         It looks up buckets or scans, whichever costs less. The call that finds it worthwhile builds the tables.
         """
-        query, mask = self._words(code, "code", 1), self._mask(mask)
-        radius = min(_at_least(0, radius, "radius"), self.bits)
-        looked_up = self._buckets.within(self._codes, self._added, self._live, query, radius)
+        return self._balls(self._words(code, "code", 1), self._radius(radius), self._mask(mask), np.empty(1, np.int64))
+
+    def balls(self, codes: Bytes, radius: int, mask: Bools | None = None) -> tuple[Ints, Ints, Ints]:
+        """The `ball` of each code, far faster than a call for each, as (limits, distances, rows).
+
+        Code `i` has `rows[limits[i] : limits[i + 1]]`, as in FAISS's `range_search`, which leaves `radius` out.
+        """
+        words, radius, mask = self._words(codes, "codes", 2), self._radius(radius), self._mask(mask)
+        limits, passes = np.zeros(len(words) + 1, np.int64), []
+        for first in range(0, len(words) or 1, QUERIES_A_PASS):
+            ends = limits[1 + first : 1 + first + QUERIES_A_PASS]
+            passes.append(self._balls(words[first : first + QUERIES_A_PASS], radius, mask, ends))
+            ends += limits[first]
+        distances, rows = zip(*passes, strict=True)
+        return limits, np.concatenate(distances), np.concatenate(rows)
+
+    def _balls(self, queries: Words, radius: int, mask: Bools | None, ends: Ints) -> tuple[Ints, Ints]:
+        """One pass. The tables cover what they can of each query's rows, and the scan takes the rest."""
+        covered = np.zeros(len(queries), np.int64)
+        looked_up = self._buckets.within(self._codes, self._added, self._live, queries, radius, covered)
         if looked_up is None:
-            hits = self._planes.within(query, radius, self._eligible(mask), 0, self._added)
+            hits = self._planes.within(self._codes, self._eligible(mask), covered, self._added, queries, radius)
         else:
-            hits, filed = looked_up
-            if filed < self._added:
-                hits = np.concatenate((hits, self._planes.within(query, radius, self._live, filed, self._added)))
+            hits, least_covered = looked_up
+            if least_covered < self._added:
+                scanned = self._planes.within(self._codes, self._live, covered, self._added, queries, radius)
+                hits = np.concatenate((hits, scanned))
             if mask is not None:
                 hits = hits[mask[hits & MAX_ROWS]]
         hits.sort()
         distances, rows = np.empty(len(hits), np.int32), np.empty(len(hits), np.int64)
-        split_hits(hits, distances, rows)
+        split_hits(hits, ends, distances, rows)
         return distances, rows
+
+    def _radius(self, radius: int) -> int:
+        return min(_at_least(0, radius, "radius"), self.bits)
 
     def _eligible(self, mask: Bools | None) -> Bytes:
         if mask is None:
@@ -187,6 +214,6 @@ def _clear(flags: Bytes, rows: Ints) -> int:
     """Clear the bits of `rows`, and return how many were set."""
     cleared = 0
     for row in rows:
-        cleared += flags[row >> 3] >> (row & 7) & 1
+        cleared += has_bit(flags, row)
         flags[row >> 3] &= ~(1 << (row & 7))
     return cleared

@@ -12,10 +12,13 @@ from sketchcore.intrinsics import popcount, prefetch
 Words: TypeAlias = NDArray[np.uint64]
 
 Hits: TypeAlias = NDArray[np.int64]
-"""Each is `distance << ROW_BITS | row`, so hits sort by (distance, row)."""
+"""Each holds a query's place in its pass, a distance and a row, and they sort in that order."""
 
-ROW_BITS = 32
-MAX_ROWS = 2**ROW_BITS - 1
+QUERIES_A_PASS = 64
+"""As many queries as fit in the first-level cache beside the tile that they share."""
+
+_ROW_BITS, _DISTANCE_BITS = 32, 16
+MAX_ROWS = 2**_ROW_BITS - 1
 
 _ROWS_AHEAD = 16
 
@@ -33,19 +36,39 @@ def as_words(codes: Bytes) -> Words:
 @inlined
 def bit_field(codes: Words, row: int, start: int, width: int) -> int:
     """`width` bits of a code, at most 32, from bit `start` on."""
-    word, shift = start >> 6, start & 63
-    field = codes[row, word] >> np.uint64(shift)
-    if shift + width > 64:
-        field |= codes[row, word + 1] << np.uint64(64 - shift)
+    # With a branch here, numba would count references to `codes` at each call.
+    low, high = codes[np.uint64(row), np.uint64(start >> 6)], codes[np.uint64(row), np.uint64(start + width - 1 >> 6)]
+    field = low >> np.uint64(start & 63) | high << np.uint64(1) << np.uint64(~start & 63)
     return np.int64(field) & ((1 << width) - 1)  # type: ignore[return-value]
 
 
 @inlined
-def distance_to(codes: Words, row: int, query: Words) -> int:
+def has_bit(flags: Bytes, row: int) -> int:
+    return flags[row >> 3] >> (row & 7) & 1  # type: ignore[no-any-return]
+
+
+@inlined
+def distance_between(codes: Words, row: int, queries: Words, query: int) -> int:
     distance = 0
     for word in range(codes.shape[1]):
-        distance += popcount(codes[row, word] ^ query[0, word])
+        distance += popcount(codes[np.uint64(row), word] ^ queries[np.uint64(query), word])
     return distance
+
+
+@inlined
+def distance_to(codes: Words, row: int, query: Words) -> int:
+    return distance_between(codes, row, query, np.int64(0))
+
+
+@inlined
+def as_hit(query: int, distance: int, row: int) -> int:
+    return (query << _DISTANCE_BITS | distance) << _ROW_BITS | row
+
+
+@inlined
+def parts_of(hit: int) -> tuple[int, int, int]:
+    """The query, distance and row."""
+    return hit >> _ROW_BITS + _DISTANCE_BITS, hit >> _ROW_BITS & (1 << _DISTANCE_BITS) - 1, hit & MAX_ROWS
 
 
 @kernel
@@ -59,6 +82,11 @@ def distances_to(codes: Words, rows: Ints, query: Words) -> Ints:
 
 
 @kernel
-def split_hits(hits: Hits, distances: Ints, rows: Ints) -> None:
-    for position in range(len(hits)):
-        distances[position], rows[position] = hits[position] >> ROW_BITS, hits[position] & MAX_ROWS
+def split_hits(hits: Hits, ends: Ints, distances: Ints, rows: Ints) -> None:
+    """Unpack sorted hits, and note where each query's hits end."""
+    position = 0
+    for query in range(len(ends)):
+        while position < len(hits) and parts_of(hits[position])[0] == query:
+            _, distances[position], rows[position] = parts_of(hits[position])
+            position += 1
+        ends[query] = position

@@ -7,11 +7,13 @@ import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
+from threading import Barrier, get_ident
 
 import numpy as np
 import pytest
 
 from sketchcore import HammingIndex
+from sketchcore.cores import over_slices
 from sketchcore.search import buckets, scan
 from sketchcore.search.packed import as_words, bit_field
 
@@ -42,6 +44,11 @@ def twin_ball(codes, code, radius, eligible=True):
     return distances[rows], rows
 
 
+def twin_balls(codes, queries, radius, eligible=True):
+    distances, rows = zip(*(twin_ball(codes, query, radius, eligible) for query in queries), strict=True)
+    return np.cumsum([0, *map(len, rows)]), np.concatenate(distances), np.concatenate(rows)
+
+
 def twin_search(codes, queries, k, eligible=True):
     distances, rows = np.full((len(queries), k), 2**31 - 1), np.full((len(queries), k), -1)
     for number, query in enumerate(queries):
@@ -51,9 +58,9 @@ def twin_search(codes, queries, k, eligible=True):
 
 
 def assert_same(result, expected):
-    np.testing.assert_array_equal(result[0], expected[0])
-    np.testing.assert_array_equal(result[1], expected[1])
-    assert (result[0].dtype, result[1].dtype) == (np.int32, np.int64)
+    for found, wanted in zip(result, expected, strict=True):
+        np.testing.assert_array_equal(found, wanted)
+    assert (result[-2].dtype, result[-1].dtype) == (np.int32, np.int64)
 
 
 @pytest.fixture
@@ -71,9 +78,9 @@ def work(monkeypatch):
         log["filed"].append(count)
         build(self, codes, bits, count)
 
-    def logged_within(self, query, radius, eligible, start, stop):
-        log["scanned"].append(stop - start)
-        return within(self, query, radius, eligible, start, stop)
+    def logged_within(self, codes, eligible, starts, stop, queries, radius):
+        log["scanned"].extend((stop - starts).tolist())
+        return within(self, codes, eligible, starts, stop, queries, radius)
 
     monkeypatch.setattr(buckets.Tables, "__init__", logged_build)
     monkeypatch.setattr(scan.Planes, "within", logged_within)
@@ -89,6 +96,7 @@ def test_search_and_ball_match_the_twin(rng, bits, make):
         assert_same(index.search(queries, k), twin_search(codes, queries, k))
         assert_same(index.search(queries[:1], k), twin_search(codes, queries[:1], k))
     for radius in (0, 3, bits // 2, bits - 1, bits, 10**30):
+        assert_same(index.balls(queries, radius), twin_balls(codes, queries, radius))
         for query in queries:
             assert_same(index.ball(query, radius), twin_ball(codes, query, radius))
 
@@ -141,11 +149,48 @@ def test_rows_that_come_ever_nearer_overflow_nothing(k):
     assert_same(index_of(codes).search(codes[-2:], k), twin_search(codes, codes[-2:], k))
 
 
+@pytest.mark.parametrize("k", [5, 40, 300])
+def test_a_misleading_sample_loses_nothing(rng, k):
+    """Near rows recur with each period in turn, so at some period the sample holds them all and guesses too low."""
+    codes = random_codes(rng, 4_000, 64)
+    for period in range(8, 50):
+        planted = codes.copy()
+        planted[period // 2 :: period][: k - 1] = codes[0]
+        planted[0] = ~codes[0]
+        assert_same(index_of(planted).search(codes[:3], k), twin_search(planted, codes[:3], k))
+
+
 @pytest.mark.parametrize("threads", [None, 1, 3])
 def test_a_large_batch_on_any_number_of_threads(rng, threads):
     codes, queries = random_codes(rng, 1_000, 128), random_codes(rng, 301, 128)
     assert_same(index_of(codes).search(queries, 5, threads=threads), twin_search(codes, queries, 5))
     assert index_of(codes).search(queries[:0], 5, threads=threads)[1].shape == (0, 5)
+
+
+@pytest.mark.parametrize("count", [0, 1, 7, 64, 65, 1_000])
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_slices_cover_the_rows_in_order(count, threads):
+    slices = over_slices(lambda some: range(count)[some], count, threads, most=64)
+    assert [row for rows in slices for row in rows] == list(range(count))
+    assert max(map(len, slices)) <= 64
+
+
+def test_an_error_on_another_thread_reaches_the_caller():
+    both, caller = Barrier(2, timeout=30), get_ident()
+
+    def fail_elsewhere(some):
+        both.wait()
+        if get_ident() != caller:
+            raise MemoryError
+
+    with pytest.raises(MemoryError):
+        over_slices(fail_elsewhere, 2, threads=2)
+
+
+def test_no_codes_have_no_balls(rng):
+    codes = random_codes(rng, 3, 128)
+    assert_same(index_of(codes).balls(codes[:0], 5), ([0], [], []))
+    assert_same(HammingIndex().balls(codes, 5), ([0, 0, 0, 0], [], []))
 
 
 def test_arrays_of_any_layout_are_read_and_never_kept(rng):
@@ -168,6 +213,7 @@ def test_look_ups_match_the_twin(rng, monkeypatch, work, bits, size, tables):
         for query in codes[:4]:
             assert_same(index.ball(query, radius), twin_ball(codes, query, radius, live))
             assert_same(index.ball(query, radius, mask), twin_ball(codes, query, radius, live & mask))
+        assert_same(index.balls(codes[:9], radius, mask), twin_balls(codes, codes[:9], radius, live & mask))
     assert buckets.Layout.of(bits, size).tables == tables
     assert work == {"filed": [size], "scanned": []}
 
@@ -198,6 +244,18 @@ def test_the_cheaper_path_is_taken(rng, work):
     assert rows_scanned(codes[0], 2) == 0
     assert rows_scanned(codes[0], 30) == 60_000, "too many buckets"
     assert rows_scanned(codes[-1], 2) == 60_000, "too full a bucket"
+
+
+def test_each_ball_of_a_batch_takes_its_own_path(rng, work):
+    codes, mask = random_codes(rng, 61_000, 128), rng.random(61_000) < 0.5
+    codes[1::3] = codes[1]
+    codes[-100:] = codes[:100]
+    index, queries = index_of(codes[:60_000]), codes[[1, *range(0, 390, 3), 4]]
+    index.balls(codes[:3_000:3], 2)
+    index.add(codes[60_000:])
+    work["scanned"].clear()
+    assert_same(index.balls(queries, 2, mask), twin_balls(codes, queries, 2, mask))
+    assert work == {"filed": [60_000], "scanned": [61_000, *[1_000] * 130, 61_000]}
 
 
 def test_a_small_index_never_builds_tables(rng, work):
@@ -277,6 +335,9 @@ CODES = np.zeros((3, 16), np.uint8)
         (lambda index: index.ball(CODES[0], 1, np.arange(3)), ValueError, "a bool for each"),
         (lambda index: index.ball(CODES, 1), ValueError, r"shape \(16,\)"),
         (lambda index: index.ball(CODES[0], -1), ValueError, "radius must be at least 0"),
+        (lambda index: index.balls(CODES[0], 1), ValueError, r"shape \(n, 16\)"),
+        (lambda index: index.balls(CODES, -1), ValueError, "radius must be at least 0"),
+        (lambda index: index.balls(CODES, 1, np.ones(2, bool)), ValueError, "each of the 3 rows"),
     ],
 )
 def test_bad_input_is_refused_and_changes_nothing(call, error, message):
