@@ -23,9 +23,9 @@ from sketchcore.search.packed import MAX_ROWS, Hits, Words, as_hit, bit_field, d
 
 # Costs in nanoseconds, as `python -m benchmarks.ball --costs` measures them at a million codes. Only ratios matter.
 SCAN_A_BIT = 0.001
-PROBE = 30.0
-CANDIDATE = 1.0
-FILE_A_ROW = 13.0
+PROBE = 40.0
+CANDIDATE = 2.5
+FILE_A_ROW = 6.0
 
 _SHORTEST_SCAN_TO_AVOID = 4_000.0  # about what the call around it takes
 _MOST_TABLES = 5  # each takes up to 9 bytes a row

@@ -14,7 +14,9 @@ from sketchcore.search.packed import MAX_ROWS, QUERIES_A_PASS, Words, as_words, 
 from sketchcore.search.scan import Planes
 
 # A thread pays for itself from about this many comparisons. Starting a query costs as much as the second number.
-_COMPARISONS_A_THREAD, _COMPARISONS_TO_START = 8_000_000, 100_000
+_COMPARISONS_A_THREAD, _COMPARISONS_TO_START = 8_000_000, 30_000
+
+_BYTE = np.dtype(np.uint8)  # NumPy would convert the bare type at each use
 
 
 class HammingIndex:
@@ -23,7 +25,7 @@ class HammingIndex:
     A code is a row of `bits // 8` bytes, as `numpy.packbits` makes them. Rows are numbered from 0 in the order of
     adding, and a number is never reused. Results are ordered by distance, then by row.
 
-    A row takes about twice its code's size, and up to 40 bytes more once small balls are asked for often. Removing it
+    A row takes about twice its code's size, and up to 45 bytes more once small balls are asked for often. Removing it
     frees nothing: to reclaim the space, add `codes(rows)` to a new index. Any number of threads may read at once, but
     `add` and `remove` must run alone.
 
@@ -65,12 +67,11 @@ class HammingIndex:
         start, stop = self._added, self._added + len(codes)
         if stop > MAX_ROWS:
             raise ValueError(f"an index holds at most {MAX_ROWS:,} rows, removed ones included; start another")
-        words = self._words(codes, "codes", 2)
+        codes = self._checked(codes, "codes", 2)
         self._codes = with_room(self._codes, stop + -stop % 8)
         self._live = with_room(self._live, (stop + -stop % LANES) // 8)
-        self._codes[start:stop] = words
-        self._planes.write(self._codes, start, stop)
-        _set_range(self._live, start, stop)
+        self._codes.view(_BYTE)[start:stop, : self.bits // 8] = codes
+        self._planes.write(self._codes, self._live, start, stop)
         self._added = stop
 
     def remove(self, rows: ArrayLike) -> None:
@@ -159,14 +160,18 @@ class HammingIndex:
         return eligible
 
     def _words(self, codes: Bytes, name: str, dimensions: int) -> Words:
+        return as_words(self._checked(codes, name, dimensions))
+
+    def _checked(self, codes: Bytes, name: str, dimensions: int) -> Bytes:
+        """The codes as a matrix."""
         codes, length = np.asarray(codes), self.bits // 8
-        if codes.dtype != np.uint8 or codes.ndim != dimensions or codes.shape[-1] != length:
+        if codes.dtype != _BYTE or codes.ndim != dimensions or codes.shape[-1] != length:
             shape = f"(n, {length})" if dimensions == 2 else f"({length},)"
             raise ValueError(
                 f"{name} must be uint8 of shape {shape}, as numpy.packbits makes from {self.bits} bits, "
                 f"not {codes.dtype} of shape {codes.shape}"
             )
-        return as_words(codes if dimensions == 2 else codes[None])
+        return codes if dimensions == 2 else codes[None]
 
     def _rows(self, rows: ArrayLike) -> Ints:
         given = np.asarray(rows)
@@ -201,12 +206,6 @@ def _first_outside(rows: Ints, count: int) -> int:
         if not 0 <= rows[position] < count:
             return position
     return -1
-
-
-@kernel
-def _set_range(flags: Bytes, start: int, stop: int) -> None:
-    for row in range(start, stop):
-        flags[row >> 3] |= 1 << (row & 7)
 
 
 @kernel
