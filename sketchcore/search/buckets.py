@@ -132,10 +132,10 @@ def _slot(field: int, starts: Ints) -> int:
 @inlined
 def _folded(codes: Words, row: int) -> int:
     """The XOR of a code's runs of 32 bits, in the upper half of a word."""
-    folded = 0
+    folded = np.int64(0)
     for word in range(codes.shape[1]):
         folded ^= np.int64(codes[row, word])
-    return (folded >> 32 ^ folded) << 32
+    return (folded >> 32 ^ folded) << 32  # type: ignore[return-value]
 
 
 @kernel
@@ -165,7 +165,8 @@ def _next_with_as_many_bits(value: int) -> int:
 @inlined
 def _reaches(starts: Ints, queries: Words, width: int, radius: int) -> Ints:
     """Each query's radius in each table. Any order of the tables is exact, so the emptiest buckets come first."""
-    count, tables = len(queries), len(starts)
+    # `radius + 1` tables are enough. One more gives a choice, and each beyond that is a cache miss for little gain.
+    count, tables = len(queries), min(len(starts), radius + 2)
     slots, reaches = np.empty((count, tables), np.int64), np.empty((count, tables), np.int64)
     for query in range(count):
         for table in range(tables):
@@ -188,7 +189,7 @@ def _probes(starts: Ints, queries: Words, width: int, reaches: Ints, probes: int
     """A line for each bucket of each query: the query, a table, a field, and room for two more numbers."""
     probed, probe = np.empty((len(queries) * probes, 5), np.int64), 0
     for query in range(len(queries)):
-        for table in range(len(starts)):
+        for table in range(reaches.shape[1]):
             centre = bit_field(queries, query, table * width, width)
             for flips in range(reaches[query, table] + 1):
                 flipped = (1 << flips) - 1

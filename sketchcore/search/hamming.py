@@ -84,7 +84,7 @@ class HammingIndex:
 
     def distances(self, code: Bytes, rows: ArrayLike) -> Ints:
         """The distance from one code to each of these rows, removed or not."""
-        return distances_to(self._codes, self._rows(rows), self._words(code, "code", 1))
+        return distances_to(self._codes, self._rows(rows), as_words(self._checked(code, "code", 1)))
 
     def search(
         self, queries: Bytes, k: int, mask: Bools | None = None, threads: int | None = None
@@ -95,7 +95,7 @@ class HammingIndex:
         every row ever added, and only rows marked True are found. Queries are shared among `threads`, by default one
         for each core.
         """
-        words, k = self._words(queries, "queries", 2), _at_least(1, k, "k")
+        words, k = as_words(self._checked(queries, "queries", 2)), _at_least(1, k, "k")
         threads = None if threads is None else _at_least(1, threads, "threads")
         eligible = self._eligible(self._mask(mask))
         if len(words) <= 1:
@@ -115,25 +115,24 @@ class HammingIndex:
 
         It looks up buckets or scans, whichever costs less. The call that finds it worthwhile builds the tables.
         """
-        return self._balls(self._words(code, "code", 1), self._radius(radius), self._mask(mask), np.empty(1, np.int64))
+        return self._balls(as_words(self._checked(code, "code", 1)), radius, self._mask(mask), np.zeros(2, np.int64))
 
     def balls(self, codes: Bytes, radius: int, mask: Bools | None = None) -> tuple[Ints, Ints, Ints]:
         """The `ball` of each code, far faster than a call for each, as (limits, distances, rows).
 
-        Code `i` has `rows[limits[i] : limits[i + 1]]`, as in FAISS's `range_search`, which leaves `radius` out.
+        Code `i` has `rows[limits[i] : limits[i + 1]]`. FAISS's `range_search` finds the same at `radius + 1`.
         """
-        words, radius, mask = self._words(codes, "codes", 2), self._radius(radius), self._mask(mask)
+        words, mask = as_words(self._checked(codes, "codes", 2)), self._mask(mask)
         limits, passes = np.zeros(len(words) + 1, np.int64), []
         for first in range(0, len(words) or 1, QUERIES_A_PASS):
-            ends = limits[1 + first : 1 + first + QUERIES_A_PASS]
-            passes.append(self._balls(words[first : first + QUERIES_A_PASS], radius, mask, ends))
-            ends += limits[first]
+            last = first + QUERIES_A_PASS
+            passes.append(self._balls(words[first:last], radius, mask, limits[first : last + 1]))
         distances, rows = zip(*passes, strict=True)
         return limits, np.concatenate(distances), np.concatenate(rows)
 
-    def _balls(self, queries: Words, radius: int, mask: Bools | None, ends: Ints) -> tuple[Ints, Ints]:
+    def _balls(self, queries: Words, radius: int, mask: Bools | None, limits: Ints) -> tuple[Ints, Ints]:
         """One pass. The tables cover what they can of each query's rows, and the scan takes the rest."""
-        covered = np.zeros(len(queries), np.int64)
+        radius, covered = min(_at_least(0, radius, "radius"), self.bits), np.zeros(len(queries), np.int64)
         looked_up = self._buckets.within(self._codes, self._added, self._live, queries, radius, covered)
         if looked_up is None:
             hits = self._planes.within(self._codes, self._eligible(mask), covered, self._added, queries, radius)
@@ -146,11 +145,8 @@ class HammingIndex:
                 hits = hits[mask[hits & MAX_ROWS]]
         hits.sort()
         distances, rows = np.empty(len(hits), np.int32), np.empty(len(hits), np.int64)
-        split_hits(hits, ends, distances, rows)
+        split_hits(hits, limits, distances, rows)
         return distances, rows
-
-    def _radius(self, radius: int) -> int:
-        return min(_at_least(0, radius, "radius"), self.bits)
 
     def _eligible(self, mask: Bools | None) -> Bytes:
         if mask is None:
@@ -158,9 +154,6 @@ class HammingIndex:
         eligible, packed = self._live.copy(), np.packbits(mask, bitorder="little")
         eligible[: len(packed)] &= packed
         return eligible
-
-    def _words(self, codes: Bytes, name: str, dimensions: int) -> Words:
-        return as_words(self._checked(codes, name, dimensions))
 
     def _checked(self, codes: Bytes, name: str, dimensions: int) -> Bytes:
         """The codes as a matrix."""
@@ -195,9 +188,9 @@ class HammingIndex:
 
 
 def _at_least(least: int, value: int, name: str) -> int:
-    if index(value) < least:
+    if (number := index(value)) < least:
         raise ValueError(f"{name} must be at least {least}, not {value}")
-    return index(value)
+    return number
 
 
 @kernel

@@ -1,6 +1,6 @@
 """Codes as rows of 64-bit words, and hits as single integers: what the scan and the buckets have in common."""
 
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,17 +20,21 @@ QUERIES_A_PASS = 64
 _ROW_BITS, _DISTANCE_BITS = 32, 16
 MAX_ROWS = 2**_ROW_BITS - 1
 
+ZERO = cast(int, np.int64(0))
+"""For a literal 0, numba would compile a second copy of each function that receives it."""
+
 _ROWS_AHEAD = 16
+_WORD = np.dtype(np.uint64)
 
 
 def as_words(codes: Bytes) -> Words:
     """A copy of the codes, padded with zeros to whole words. Kernels thus meet one array type, and compile once."""
     count, length = codes.shape
     if length % 8 == 0:
-        return codes.copy().view(np.uint64)
+        return codes.copy().view(_WORD)
     padded = np.zeros((count, length + -length % 8), np.uint8)
     padded[:, :length] = codes
-    return padded.view(np.uint64)
+    return padded.view(_WORD)
 
 
 @inlined
@@ -57,7 +61,7 @@ def distance_between(codes: Words, row: int, queries: Words, query: int) -> int:
 
 @inlined
 def distance_to(codes: Words, row: int, query: Words) -> int:
-    return distance_between(codes, row, query, np.int64(0))
+    return distance_between(codes, row, query, ZERO)
 
 
 @inlined
@@ -82,11 +86,11 @@ def distances_to(codes: Words, rows: Ints, query: Words) -> Ints:
 
 
 @kernel
-def split_hits(hits: Hits, ends: Ints, distances: Ints, rows: Ints) -> None:
-    """Unpack sorted hits, and note where each query's hits end."""
+def split_hits(hits: Hits, limits: Ints, distances: Ints, rows: Ints) -> None:
+    """Unpack sorted hits. `limits[1:]` receives where each query's hits end, counting on from `limits[0]`."""
     position = 0
-    for query in range(len(ends)):
+    for query in range(len(limits) - 1):
         while position < len(hits) and parts_of(hits[position])[0] == query:
             _, distances[position], rows[position] = parts_of(hits[position])
             position += 1
-        ends[query] = position
+        limits[query + 1] = limits[0] + position
