@@ -16,6 +16,7 @@ from starlette.types import ASGIApp
 
 from nearbit.api import adding, collections, console, documents, duplicates, health, kernels, queries
 from nearbit.api.access import declare_keys
+from nearbit.api.balance import Balance
 from nearbit.api.capacity import Capacity
 from nearbit.api.failures import handle_framework_errors
 from nearbit.api.guard import Guard
@@ -32,8 +33,8 @@ logger = logging.getLogger(__name__)
 _CACHED_WARM_UP_SECONDS = 2
 
 
-def create_app(config: Config, reports_directory: Path | None = None) -> ASGIApp:
-    """Workers that share a port share a `reports_directory`."""
+def create_app(config: Config, shared_directory: Path | None = None) -> ASGIApp:
+    """Workers that share a port tell each other of their metrics and load through `shared_directory`."""
     capacity, tally = Capacity(config), Tally()
 
     def guarded(inner: ASGIApp) -> ASGIApp:
@@ -49,7 +50,7 @@ def create_app(config: Config, reports_directory: Path | None = None) -> ASGIApp
             expose_headers=["Retry-After", "X-Request-Id"],
         )
 
-    app = routed_app(lifespan=lambda _: _lifespan(config, capacity, tally, reports_directory))
+    app = routed_app(lifespan=lambda _: _lifespan(config, capacity, tally, shared_directory))
     app.add_middleware(guarded)
     return Shortcut(app, guarded)
 
@@ -79,7 +80,7 @@ def _specification(app: FastAPI) -> dict[str, Any]:
 
 @asynccontextmanager
 async def _lifespan(
-    config: Config, capacity: Capacity, tally: Tally, reports_directory: Path | None
+    config: Config, capacity: Capacity, tally: Tally, shared_directory: Path | None
 ) -> AsyncIterator[dict[str, Any]]:
     warming = asyncio.ensure_future(asyncio.to_thread(warm_up))
     if not (await asyncio.wait([warming], timeout=_CACHED_WARM_UP_SECONDS))[0]:
@@ -88,10 +89,11 @@ async def _lifespan(
     tune_for_serving()
     catalog = Catalog(config)
     await catalog.open()
-    reports = Reports(catalog, capacity, tally, reports_directory)
+    reports = Reports(catalog, capacity, tally, shared_directory)
     reporting = asyncio.create_task(reports.keep_current())
+    balance = shared_directory and Balance(shared_directory, config.workers)
     try:
-        yield {"config": config, "catalog": catalog, "reports": reports}  # the state of each request
+        yield {"config": config, "catalog": catalog, "reports": reports, "balance": balance}  # each request's state
     finally:
         reporting.cancel()
         await catalog.close()

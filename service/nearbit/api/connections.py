@@ -7,6 +7,8 @@ from typing import cast
 from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from nearbit.api.access import is_read
+from nearbit.api.balance import Balance
 from nearbit.api.failures import error_reply
 from nearbit.config import Config
 from nearbit.errors import HeadersTooLarge, InvalidRequest, NearbitError, RequestTimeout
@@ -40,6 +42,7 @@ class GuardedConnection(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._settings: Config = self.app_state["config"]
+        self._balance: Balance | None = self.app_state["balance"]
         self._header_bytes = self._body_bytes = self._idle_looks = 0
         self._progress: object = None
         self._look()
@@ -62,10 +65,16 @@ class GuardedConnection(HttpToolsProtocol):
 
     def on_headers_complete(self) -> None:
         self._header_bytes = 0
-        if not self.parser.should_upgrade():
-            super().on_headers_complete()
-            if self.scope["method"] != "HEAD":
-                self.cycle.transport = cast(asyncio.Transport, _HeadWithBody(self.transport))
+        if self.parser.should_upgrade():
+            return
+        is_sharing = bool(self.cycle and self.tasks)
+        super().on_headers_complete()
+        method = self.scope["method"]
+        if method != "HEAD":
+            self.cycle.transport = cast(asyncio.Transport, _HeadWithBody(self.transport))
+        # Writes are left where they are, since they share commits only within a worker.
+        if self._balance and is_sharing and is_read(method, self.scope["path"]) and self._balance.should_close(self):
+            self.cycle.keep_alive = False
 
     def on_message_complete(self) -> None:
         if not self.parser.should_upgrade():

@@ -28,7 +28,7 @@ from nearbit.store import store_at
 
 logger = logging.getLogger(__name__)
 
-_REPORTS_VARIABLE = "_NEARBIT_REPORTS"  # names the directory through which workers share their metrics
+_SHARED_VARIABLE = "_NEARBIT_SHARED"  # names the directory that workers share
 # uvicorn kills a worker that is silent for this long. Its own 5 s is within reach of a busy machine.
 _HUNG_SECONDS = 60
 # uvloop accepts one connection for each listener and turn of the loop. Under overload turns are long, and new clients
@@ -80,8 +80,8 @@ def run_server() -> None:
 
 class _Supervisor(Multiprocess):
     def run(self) -> None:
-        with TemporaryDirectory(prefix="nearbit-") as reports:
-            os.environ[_REPORTS_VARIABLE] = reports
+        with TemporaryDirectory(prefix="nearbit-") as shared:
+            os.environ[_SHARED_VARIABLE] = shared
             super().run()
         if any(worker.exitcode == STARTUP_FAILURE for worker in self.processes):
             raise StartupError("A worker failed as it started. The lines above say why.")
@@ -94,19 +94,19 @@ class _Supervisor(Multiprocess):
 
 
 def worker_app() -> ASGIApp:
-    config, reports = Config(), os.environ.get(_REPORTS_VARIABLE)
+    config, shared = Config(), os.environ.get(_SHARED_VARIABLE)
     log_to_stderr(config)
-    if reports and (parent := multiprocessing.parent_process()):
-        threading.Thread(target=_stop_after, args=(parent, reports), daemon=True).start()
+    if shared and (parent := multiprocessing.parent_process()):
+        threading.Thread(target=_stop_after, args=(parent, shared), daemon=True).start()
     from nearbit.api.app import create_app  # a parent only supervises, and need not load the engine
 
-    return create_app(config, Path(reports) if reports else None)
+    return create_app(config, Path(shared) if shared else None)
 
 
-def _stop_after(parent: BaseProcess, reports: str) -> None:
+def _stop_after(parent: BaseProcess, shared: str) -> None:
     """A parent that was killed has neither stopped its workers nor tidied up."""
     parent.join()
-    shutil.rmtree(reports, ignore_errors=True)
+    shutil.rmtree(shared, ignore_errors=True)
     signal.raise_signal(signal.SIGTERM)
 
 
