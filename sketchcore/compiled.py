@@ -9,10 +9,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile a loop that Python calls. It releases the GIL and checks no bounds: its caller validates."""
-    return cast(Function, njit(nogil=True, cache=True, error_model="numpy")(function))
+    """Compile a loop that Python or another kernel calls. It releases the GIL and checks no bounds: its caller validates."""
+    return cast(Function, njit(nogil=True, _nrt=True, cache=True, error_model="numpy")(function))
 
 
 def inlined(function: Function) -> Function:
-    """Compile a small step that kernels share."""
-    return cast(Function, njit(forceinline=True, cache=True, error_model="numpy")(function))
+    """Compile a small step that kernels share. It can neither make nor return an array.
+
+    So it need not count references to those that it is given, which can take ten times as long as the step itself.
+    """
+    return cast(Function, njit(forceinline=True, _nrt=False, cache=True, error_model="numpy")(function))

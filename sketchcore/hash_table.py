@@ -51,7 +51,7 @@ def _slot_of(slots: Ints, known: Hashes, key: np.uint64) -> np.uint64:
     return slot
 
 
-@inlined
+@kernel
 def empty_table(most: int) -> tuple[Ints, Hashes]:
     """The slots and keys of a table that lives inside one kernel."""
     size = 4

@@ -162,7 +162,7 @@ def _next_with_as_many_bits(value: int) -> int:
     return carried | (value ^ carried) >> 2 >> lowest_bit(value) if value else 1 << _WIDEST_FIELD
 
 
-@inlined
+@kernel
 def _reaches(starts: Ints, queries: Words, width: int, radius: int) -> Ints:
     """Each query's radius in each table. Any order of the tables is exact, so the emptiest buckets come first."""
     # `radius + 1` tables are enough. One more gives a choice, and each beyond that is a cache miss for little gain.
@@ -184,7 +184,7 @@ def _reaches(starts: Ints, queries: Words, width: int, radius: int) -> Ints:
     return reaches
 
 
-@inlined
+@kernel
 def _probes(starts: Ints, queries: Words, width: int, reaches: Ints, probes: int) -> Ints:
     """A line for each bucket of each query: the query, a table, a field, and room for two more numbers."""
     probed, probe = np.empty((len(queries) * probes, 5), np.int64), 0

@@ -157,7 +157,7 @@ def _accumulate(
     return _promises(touched, count, sums, unread, eligible)
 
 
-@inlined
+@kernel
 def _promises(touched: Ints, count: np.uint64, sums: Ints, unread: float, eligible: Bools) -> Ints:
     """Any row may hold the `unread` share of the query."""
     favours = np.empty(_WHOLE // 16 + 1, np.float32)

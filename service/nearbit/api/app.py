@@ -25,7 +25,7 @@ from nearbit.api.shortcut import Shortcut
 from nearbit.api.tally import Tally
 from nearbit.config import Config
 from nearbit.engine.catalog import Catalog
-from nearbit.engine.runtime import tune_for_serving
+from nearbit.engine.runtime import share_one_heap, tune_for_serving
 from nearbit.engine.warm_up import warm_up
 
 logger = logging.getLogger(__name__)
@@ -82,6 +82,7 @@ def _specification(app: FastAPI) -> dict[str, Any]:
 async def _lifespan(
     config: Config, capacity: Capacity, tally: Tally, shared_directory: Path | None
 ) -> AsyncIterator[dict[str, Any]]:
+    share_one_heap()
     warming = asyncio.ensure_future(asyncio.to_thread(warm_up))
     if not (await asyncio.wait([warming], timeout=_CACHED_WARM_UP_SECONDS))[0]:
         logger.info("Compiling kernels for this CPU. They are cached, so the next start is quick.")

@@ -117,7 +117,7 @@ class _Addition:
 
     async def plan(self, mirror: Mirror, skipped: dict[str, Copy]) -> Change | None:
         encoded = await self.encode(mirror.index)
-        return await mirror.read(lambda index: self._change(index, mirror.state, encoded, skipped), slow=self._bulky)
+        return await mirror.read(lambda index: self._change(index, mirror.state, encoded, skipped))
 
     def _change(self, index: Index, state: State, encoded: Encoded, skipped: dict[str, Copy]) -> Change | None:
         ids = [document.id for document in self._documents]

@@ -14,6 +14,7 @@ from nearbit.store.contract import Slot
 FORMAT = 1
 MODEL_PART_BYTES = 1 << 20
 _MIN_SHARDS, _DOCUMENTS_PER_SHARD = 64, 32
+_FIRST_SHARDS = 4096  # the first model may meet a load of any size, and an empty shard costs nothing
 
 Record = TypeVar("Record", bound="Versioned")
 
@@ -48,7 +49,8 @@ class StoredModel(Struct, frozen=True, omit_defaults=True):
 
     @classmethod
     def begun(cls, version: int, documents: int, writes: int = 0, fit_requests: int = 0) -> "StoredModel":
-        return cls(new_token(), max(_MIN_SHARDS, documents // _DOCUMENTS_PER_SHARD), version, writes, fit_requests)
+        shards = max(_MIN_SHARDS, documents // _DOCUMENTS_PER_SHARD) if version else _FIRST_SHARDS
+        return cls(new_token(), shards, version, writes, fit_requests)
 
     @property
     def slot(self) -> Slot:

@@ -8,6 +8,13 @@ import sys
 from nearbit.engine.index import Index
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_M_ARENA_MAX = -8
+
+
+def share_one_heap() -> None:
+    """glibc gives each thread a heap of its own, and cannot trim those as it does the main one."""
+    if _GLIBC:
+        _GLIBC.mallopt(_M_ARENA_MAX, 1)
 
 
 def tune_for_serving() -> None:
