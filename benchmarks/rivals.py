@@ -36,15 +36,17 @@ def _batches(texts):
 
 
 class Nearbit:
-    def __init__(self, service):
-        self.service, self.collection = service, service.collection("texts")
+    rounds = 4
+
+    def __init__(self, service, workers=1):
+        self.service, self.collection, self._workers = service, service.collection("texts"), workers
         self.url = service.url + self.collection.path
 
     @classmethod
     @contextmanager
     def running(cls, store, workers):
         with serving(store, workers=workers) as service:
-            yield cls(service)
+            yield cls(service, workers)
 
     def bulk_bodies(self, texts):
         return [ndjson({"id": row, "text": text} for row, text in batch) for batch in _batches(texts)]
@@ -55,6 +57,19 @@ class Nearbit:
 
     def bulk(self, bodies, senders):
         _send_all(self.service.http, f"{self.collection.path}/documents", bodies, senders, "failed")
+        self._reach_every_worker()
+
+    def _reach_every_worker(self):
+        """One that took no write has yet to index them. A request id begins with its worker's own prefix."""
+
+        def ask(_):
+            response = self.collection.request("POST", "/hash", json={"texts": []}, headers={"connection": "close"})
+            return response.raise_for_status().headers["x-request-id"].partition("-")[0]
+
+        reached = set()
+        with ThreadPoolExecutor(4) as pool:
+            while self._workers > max(len(reached), 1):
+                reached.update(pool.map(ask, range(4)))
 
     def settle(self):
         wait_for_refits(self.collection)
@@ -71,6 +86,8 @@ class Nearbit:
 
 class OpenSearch(Process):
     """One shard, no replica, its default heap, and only ids and scores in a reply."""
+
+    rounds = 12  # a JVM is slow until it has compiled its hot paths
 
     def __init__(self, directory, home):
         super().__init__(directory, "opensearch")

@@ -3,7 +3,7 @@
 import argparse
 import time
 from functools import partial
-from itertools import product
+from itertools import cycle, islice
 from pathlib import Path
 from timeit import timeit
 
@@ -12,13 +12,13 @@ from benchmarks.rivals import Nearbit, OpenSearch
 from benchmarks.wrk import drive
 
 CORPORA = ("1000", "20ng", "thucnews_titles", "dictionaries", "1000000")
-_JIT_ROUNDS = 12  # a JVM is slow until it has compiled its hot paths
 
 
 def ingest_rate(rival, name, texts):
     """The best of several loads, by one, two and four senders. Only the last of these stays."""
     bodies, rates = rival.bulk_bodies(texts), []
-    for senders in (1, 4, 2) * (_JIT_ROUNDS // 3 if len(texts) < 100_000 else 2 if len(texts) < 500_000 else 1):
+    loads = 12 if len(texts) < 100_000 else 6 if len(texts) < 500_000 else 2
+    for senders in islice(cycle((4, 2, 1)), loads):
         rival.reset(chinese=name == "thucnews_titles")
         started = time.perf_counter()
         rival.bulk(bodies, senders)
@@ -41,14 +41,14 @@ def measure(rival, name):
     texts, queries = corpora.stored_and_asked(name)
     figures = {"Ingest, documents/s": ingest_rate(rival, name, texts)}
     figures["Then settled in, s"] = timeit(rival.settle, number=1)
-    search = best_load(*rival.searches(queries), 4 if isinstance(rival, Nearbit) else _JIT_ROUNDS)
+    search = best_load(*rival.searches(queries), rival.rounds)
     figures |= {"Searches/s": search.rate, "Median ms": search.median_ms}
     figures["Memory, MB"] = rival.memory_mb()
     if isinstance(rival, Nearbit):
         codes = rival.collection.post("hash", texts=queries)["codes"]
         figures["Neighbours/s"] = best_load(f"{rival.url}/neighbors", [{"code": code} for code in codes], 2).rate
         figures["/healthz/s"] = best_load(f"{rival.service.url}/healthz", None, 2).rate
-    figures["Writes/s"] = max(write_rate(rival, queries, round) for round in range(6))
+    figures["Writes/s"] = max(write_rate(rival, queries, round) for round in range(rival.rounds // 2 + 1))
     return figures
 
 
@@ -60,7 +60,7 @@ def main():
     arguments = parser.parse_args()
     rivals = {
         f"nearbit, {store}, {workers} worker{'s' * (workers > 1)}": partial(Nearbit.running, store, workers)
-        for store, workers in product(("redis", "sqlite"), (1, 2))
+        for store, workers in (("redis", 1), ("redis", 2), ("sqlite", 2))
     }
     if arguments.opensearch:
         rivals["OpenSearch"] = partial(OpenSearch.running, arguments.opensearch)
