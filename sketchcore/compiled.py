@@ -9,7 +9,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile a loop that Python or another kernel calls. It releases the GIL and checks no bounds: its caller validates."""
+    """Compile a loop, which may make arrays. It releases the GIL and checks no bounds: its caller validates."""
     return cast(Function, njit(nogil=True, _nrt=True, cache=True, error_model="numpy")(function))
 
 

@@ -1,16 +1,15 @@
 """Invariants 7 and 9: what a write costs, what a delete gives back, and what stays off the event loop."""
 
 import sqlite3
+import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
-import pytest
-
 from nearbit.store.sqlite.store import FILE_NAME
+from sketchcore.text import languages, stemming
 from tests.support import texts
+from tests.support.catalogs import in_event_loop, loaded
 from tests.support.workers import resident_bytes
 
 MB = 1_000_000
@@ -71,20 +70,18 @@ def test_a_dropped_collection_leaves_nothing(here, there, stored):
     assert here.request("GET").status_code == 404
 
 
-@pytest.mark.parametrize("site", ["redis"], indirect=True)
-def test_a_worker_answers_while_it_loads_a_long_text(site, here, there):
-    text = " ".join(f"word{n}" for n in range(400_000))
+@in_event_loop
+async def test_a_long_text_is_stemmed_off_the_event_loop_and_in_slices(site, here, monkeypatch):
+    """The stemmer holds the GIL, so one long call would stall the loop even from a thread."""
+    calls = []
 
-    def longest_silence():
-        """As a share of the time that loading took, so the machine's speed does not matter."""
-        here.call("DELETE")
-        here.add({"long": text})
-        with ThreadPoolExecutor(1) as pool:
-            moments, loading = [time.monotonic()], pool.submit(there.info)
-            while not loading.done():
-                site.workers[1].http.get("/healthz")
-                moments.append(time.monotonic())
-        assert loading.result()["documents"] == 1
-        return np.diff(moments).max() / (moments[-1] - moments[0])
+    def stems(words, language):
+        calls.append((threading.current_thread() is threading.main_thread(), len(words)))
+        return languages.stems(words, language)
 
-    assert any(longest_silence() < 0.3 for _ in range(5))
+    here.add({"long": " ".join(f"word{n}" for n in range(100_000))})
+    monkeypatch.setattr(stemming, "stems", stems)
+    async with loaded(site.location, here.name):
+        on_the_loop, sizes = zip(*calls, strict=True)
+    assert (any(on_the_loop), sum(sizes)) == (False, 100_000)
+    assert max(sizes) < 5000
