@@ -14,8 +14,8 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile a small step that kernels share. It can neither make nor return an array.
+    """Compile a small step that kernels share. It must not make an array, or get one from a kernel.
 
-    So it need not count references to those that it is given, which can take ten times as long as the step itself.
+    It counts no references, which can take ten times as long as the step itself, so such an array would never be freed.
     """
     return cast(Function, njit(forceinline=True, _nrt=False, cache=True, error_model="numpy")(function))

@@ -48,6 +48,8 @@ class Model:
 
     def binarise(self, projected: Floats) -> Bytes:
         """Codes, with the first dimension in the top bit of the first byte."""
+        if projected.shape[1] != len(self.thresholds):
+            raise ValueError(f"This model's vectors have {len(self.thresholds)} numbers, not {projected.shape[1]}.")
         return pack_above(projected, self.thresholds)
 
     def reflect(self, projected: Floats) -> Floats:

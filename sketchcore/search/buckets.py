@@ -31,6 +31,7 @@ _SHORTEST_SCAN_TO_AVOID = 4_000.0  # about what the call around it takes
 _MOST_TABLES = 5  # each takes up to 9 bytes a row
 _WIDEST_FIELD = 32
 _ROWS_AHEAD = 32
+_QUERY, _TABLE, _FIELD, _START, _STOP = range(5)  # the columns of a probe
 
 _building = Lock()  # shared, so that an index can be copied and pickled
 
@@ -186,7 +187,7 @@ def _reaches(starts: Ints, queries: Words, width: int, radius: int) -> Ints:
 
 @kernel
 def _probes(starts: Ints, queries: Words, width: int, reaches: Ints, probes: int) -> Ints:
-    """A line for each bucket of each query: the query, a table, a field, and room for two more numbers."""
+    """A line for each bucket of each query. Where its slot starts and stops is filled in later."""
     probed, probe = np.empty((len(queries) * probes, 5), np.int64), 0
     for query in range(len(queries)):
         for table in range(reaches.shape[1]):
@@ -194,7 +195,7 @@ def _probes(starts: Ints, queries: Words, width: int, reaches: Ints, probes: int
             for flips in range(reaches[query, table] + 1):
                 flipped = (1 << flips) - 1
                 while flipped < 1 << width:
-                    probed[probe, 0], probed[probe, 1], probed[probe, 2] = query, table, centre ^ flipped
+                    probed[probe, _QUERY], probed[probe, _TABLE], probed[probe, _FIELD] = query, table, centre ^ flipped
                     prefetch(starts, table * starts.shape[1] + _slot(centre ^ flipped, starts))
                     probe, flipped = probe + 1, _next_with_as_many_bits(flipped)
     return probed
@@ -221,11 +222,11 @@ def _look_up(
     for query in range(len(queries)):
         candidates = 0
         for probe in range(query * probes, (query + 1) * probes):
-            table, slot = probed[probe, 1], _slot(probed[probe, 2], starts)
-            probed[probe, 3], probed[probe, 4] = starts[table, slot], starts[table, slot + 1]
-            prefetch(entries, table * entries.shape[1] + probed[probe, 3])
-            prefetch(entries, table * entries.shape[1] + probed[probe, 4] - 1)
-            candidates += probed[probe, 4] - probed[probe, 3]
+            table, slot = probed[probe, _TABLE], _slot(probed[probe, _FIELD], starts)
+            probed[probe, _START], probed[probe, _STOP] = starts[table, slot], starts[table, slot + 1]
+            prefetch(entries, table * entries.shape[1] + probed[probe, _START])
+            prefetch(entries, table * entries.shape[1] + probed[probe, _STOP] - 1)
+            candidates += probed[probe, _STOP] - probed[probe, _START]
         if candidates <= most:
             covered[query], room = entries.shape[1], room + candidates
         else:
@@ -235,8 +236,8 @@ def _look_up(
     for query in range(len(queries)):
         folded = _folded(queries, query)
         for probe in range(query * probes, (query + 1) * probes if covered[query] else 0):
-            table = probed[probe, 1]
-            for position in range(probed[probe, 3], probed[probe, 4]):
+            table = probed[probe, _TABLE]
+            for position in range(probed[probe, _START], probed[probe, _STOP]):
                 entry = entries[table, np.uint64(position)]
                 hits[np.uint64(end)] = probe << 32 | entry & MAX_ROWS
                 end += popcount((entry ^ folded) & ~MAX_ROWS) <= radius
@@ -248,7 +249,7 @@ def _look_up(
             prefetch(live, (hits[fetched] & MAX_ROWS) >> 3)
             fetched += 1
         probe, row = hits[position] >> 32, hits[position] & MAX_ROWS
-        query, table, field = probed[probe, 0], probed[probe, 1], probed[probe, 2]
+        query, table, field = probed[probe, _QUERY], probed[probe, _TABLE], probed[probe, _FIELD]
         distance = distance_between(codes, row, queries, query)
         # Other fields share the slot, and only the first table whose enumeration reaches a row reports it.
         wanted = distance <= radius and bit_field(codes, row, table * width, width) == field

@@ -40,7 +40,6 @@ def as_words(codes: Bytes) -> Words:
 @inlined
 def bit_field(codes: Words, row: int, start: int, width: int) -> int:
     """`width` bits of a code, at most 32, from bit `start` on."""
-    # With a branch here, numba would count references to `codes` at each call.
     low, high = codes[np.uint64(row), np.uint64(start >> 6)], codes[np.uint64(row), np.uint64(start + width - 1 >> 6)]
     field = low >> np.uint64(start & 63) | high << np.uint64(1) << np.uint64(~start & 63)
     return np.int64(field) & ((1 << width) - 1)  # type: ignore[return-value]

@@ -54,7 +54,7 @@ class Postings:
         Lists are read whole, as many as fit in `budget` entries and at least one. Only live rows count toward it, so
         the outcome does not depend on what was deleted.
         """
-        order = _rarities(self._lists, terms, weights).argsort(kind="stable")
+        order = _reading_keys(self._lists, terms, weights).argsort(kind="stable")
         sums = borrowed_zeros(len(eligible)).view(np.uint32)
         return _accumulate(self._lists, self._rows, self._levels, terms, weights, order, eligible, budget, sums)
 
@@ -117,12 +117,12 @@ def _append(
 
 
 @kernel
-def _rarities(lists: Ints, terms: Ints, weights: Floats) -> Floats:
+def _reading_keys(lists: Ints, terms: Ints, weights: Floats) -> Floats:
     """Least for the term that tells most for each entry read."""
-    rarities = np.empty(len(terms))
+    keys = np.empty(len(terms))
     for i in range(len(terms)):
-        rarities[i] = -weights[i] / lists[terms[i], _FREQUENCY]
-    return rarities
+        keys[i] = -weights[i] / lists[terms[i], _FREQUENCY]
+    return keys
 
 
 @kernel

@@ -22,18 +22,19 @@ class KnownStems:
         self._words, self._stems, self._lock = HashTable(), np.zeros(0, np.uint64), Lock()
 
     def hashes(self, tokens: Tokens, positions: Ints, language: str) -> Hashes:
-        """As `stem_hashes`, for distinct words. Threads take turns."""
-        if len(positions) < _FEWEST_TO_LOOK_UP:
+        """As `stem_hashes`, for distinct words. A thread that finds another at work here does without."""
+        if not (_FEWEST_TO_LOOK_UP <= len(positions) <= _MOST_REMEMBERED and self._lock.acquire(blocking=False)):
             return stem_hashes(tokens, positions, language)
-        with self._lock:
+        try:
             words, remembered = tokens.hashes[positions], len(self._words)
             numbers = self._words.find(words)
             new = np.flatnonzero(numbers < 0)
             numbers[new] = np.arange(remembered, remembered + len(new))
             self._stems = appended(self._stems, remembered, stem_hashes(tokens, positions[new], language))
-            if remembered < _MOST_REMEMBERED:
-                self._words.intern(words[new])
+            self._words.intern(words[new[: _MOST_REMEMBERED - remembered]])
             return self._stems[numbers]
+        finally:
+            self._lock.release()
 
 
 def stem_hashes(tokens: Tokens, positions: Ints, language: str) -> Hashes:

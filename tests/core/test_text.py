@@ -125,7 +125,7 @@ def test_the_vocabulary_holds_terms_of_two_or_more_documents():
     assert counts.new_terms.tolist() == hash_words([b"zorblax", b"quux"]).tolist()
 
 
-@pytest.mark.parametrize("most", [10, 10**6])
+@pytest.mark.parametrize("most", [800, 10**6])
 def test_remembered_stems_change_nothing(most, monkeypatch):
     monkeypatch.setattr(stemming, "_MOST_REMEMBERED", most)
     vocabulary, known = read_corpus([], "english", "english").vocabulary, stemming.KnownStems()

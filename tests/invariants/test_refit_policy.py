@@ -16,7 +16,7 @@ class Documents(list):
     model = SimpleNamespace(text_rules=TEXT_RULES)
 
 
-@pytest.mark.parametrize(("load_seconds", "earliest", "latest"), [(0.2, 0.4, 1), (2, 2, 3), (60, 4, 7)])
+@pytest.mark.parametrize(("load_seconds", "earliest", "latest"), [(0.2, 0.4, 1), (2, 2, 3), (60, 5, 8)])
 def test_the_first_fit_waits_for_the_end_of_a_surge(load_seconds, earliest, latest, monkeypatch):
     now, model = 0, StoredModel.begun(version=0, documents=0)
     monkeypatch.setattr(refit_policy, "time", SimpleNamespace(monotonic=lambda: now))

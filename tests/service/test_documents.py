@@ -72,6 +72,12 @@ BAD_DOCUMENTS = [
 ]
 
 
+def test_head_is_answered_without_a_body(collection):
+    collection.add({"a": "printer"})
+    head, got = (collection.request(method, "/documents/a") for method in ("HEAD", "GET"))
+    assert (head.status_code, head.content, head.headers["content-length"]) == (200, b"", str(len(got.content)))
+
+
 def test_a_bad_document_fails_alone(collection):
     documents = [{"id": "first", "text": "x"}, *(bad for bad, _ in BAD_DOCUMENTS), {"id": "last", "text": "x"}]
     result = collection.call("POST", "/documents", content=json.dumps({"documents": documents}), headers=JSON)

@@ -90,7 +90,7 @@ def parsed(text: bytes, config: Config) -> Any:
     if not (check_keys := key_check(text, config)):
         try:
             return msgspec.json.decode(text)
-        except (ValueError, RecursionError):
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
             pass  # the standard parser takes ten times as long, but is lenient and says where it stopped
     try:
         return json.loads(text.decode().removeprefix("\ufeff"), object_hook=check_keys)

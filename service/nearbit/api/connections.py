@@ -1,4 +1,4 @@
-"""Guard each connection where no ASGI application can: uvicorn waits for ever on a client, and takes any header."""
+"""What only a connection can do. uvicorn's own waits for ever on a client, takes any header, and never lets go."""
 
 import asyncio
 from http import HTTPStatus

@@ -39,7 +39,7 @@ class Guard:
             return
         started, status, claim = perf_counter(), 0, None
         method, path, headers = scope["method"], scope["path"], dict(scope["headers"])
-        scope["named_headers"] = headers
+        scope["named_headers"] = headers  # for reading the body, since Starlette's own look-up is slow
         identifier = headers.get(b"x-request-id")
         if not (identifier and _REQUEST_ID.fullmatch(identifier)):
             identifier = b"%s-%x" % (_ID_PREFIX, next(_serial))

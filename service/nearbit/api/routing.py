@@ -67,6 +67,7 @@ class LeanRoute(APIRoute):
             await response(scope, receive, send)
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        """For HEAD, which comes through FastAPI."""
         return self._respond
 
     async def _respond(self, request: Request) -> Response:

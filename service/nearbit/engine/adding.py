@@ -117,6 +117,7 @@ class _Addition:
 
     async def plan(self, mirror: Mirror, skipped: dict[str, Copy]) -> Change | None:
         encoded = await self.encode(mirror.index)
+        # A full commit is planned in a millisecond or two, which is less than the store would idle for a thread.
         return await mirror.read(lambda index: self._change(index, mirror.state, encoded, skipped))
 
     def _change(self, index: Index, state: State, encoded: Encoded, skipped: dict[str, Copy]) -> Change | None:

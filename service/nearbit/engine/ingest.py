@@ -82,7 +82,7 @@ class Ingest:
             raise
         result.added += fates.count(True)
         result.updated += fates.count(False)
-        for arrival, place, fate in zip(arrivals, places, fates, strict=True) if self._rule else ():
+        for arrival, place, fate in zip(arrivals, places, fates, strict=True):
             if isinstance(fate, Copy):
                 result.skipped += 1
                 result.duplicates.append(SkippedDuplicate(place, arrival.document.id, fate.id, fate.similarity))

@@ -14,7 +14,7 @@ from nearbit.store.contract import Slot
 FORMAT = 1
 MODEL_PART_BYTES = 1 << 20
 _MIN_SHARDS, _DOCUMENTS_PER_SHARD = 64, 32
-_FIRST_SHARDS = 4096  # the first model may meet a load of any size, and an empty shard costs nothing
+_FIRST_SHARDS = 4096  # the first model may meet a load of any size, and an empty shard takes no room
 
 Record = TypeVar("Record", bound="Versioned")
 

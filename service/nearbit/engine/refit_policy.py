@@ -11,7 +11,7 @@ from sketchcore.text.languages import TEXT_RULES
 
 _QUIET_SHARE = 0.1
 # While the writes since the last fit grow by a tenth this often, a fit would be outdated before it ended, and would
-# only slow the load. At a steady rate that lasts five seconds.
+# only slow the load. At a steady rate that lasts five to eight seconds.
 _SURGE_GROWTH, _SURGE_SECONDS = 1.1, 0.5
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 5, 3600
 

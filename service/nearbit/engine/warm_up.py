@@ -1,4 +1,4 @@
-"""Compile or load every kernel before the first request, which would otherwise hold up the event loop for seconds."""
+"""Compile or load the kernels that run on the event loop, or the first requests would hold it up for seconds."""
 
 import numpy as np
 

@@ -15,8 +15,11 @@ local function is_committed(base, epoch, sequence, token)
 end
 
 local function drop_slot(base, slot)
-  for shard = 0, (redis.call('HGET', base .. 'slots', slot) or 0) - 1 do
-    redis.call('UNLINK', base .. 'buckets:' .. slot .. ':' .. shard)
+  local prefix, last = base .. 'buckets:' .. slot .. ':', (redis.call('HGET', base .. 'slots', slot) or 0) - 1
+  for first = 0, last, 1000 do
+    local keys = {}
+    for shard = first, math.min(first + 999, last) do keys[#keys + 1] = prefix .. shard end
+    redis.call('UNLINK', unpack(keys))
   end
   redis.call('UNLINK', base .. 'model:' .. slot)
   redis.call('HDEL', base .. 'slots', slot)
