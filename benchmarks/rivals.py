@@ -57,22 +57,24 @@ class Nearbit:
 
     def bulk(self, bodies, senders):
         _send_all(self.service.http, f"{self.collection.path}/documents", bodies, senders, "failed")
-        self._reach_every_worker()
+        # A worker that took no write has yet to index them.
+        self._on_every_worker("POST", "/hash", lambda _: True, json={"texts": []})
 
-    def _reach_every_worker(self):
-        """One that took no write has yet to index them. A request id begins with its worker's own prefix."""
+    def _on_every_worker(self, method, route, is_done, **options):
+        """Ask on new connections until each is done. A request id begins with its worker's own prefix."""
 
         def ask(_):
-            response = self.collection.request("POST", "/hash", json={"texts": []}, headers={"connection": "close"})
-            return response.raise_for_status().headers["x-request-id"].partition("-")[0]
+            return self.collection.request(method, route, headers={"connection": "close"}, **options).raise_for_status()
 
-        reached = set()
+        done = set()
         with ThreadPoolExecutor(4) as pool:
-            while self._workers > max(len(reached), 1):
-                reached.update(pool.map(ask, range(4)))
+            while self._workers > max(len(done), 1):
+                answers = (answer for answer in pool.map(ask, range(4)) if is_done(answer.json()))
+                done.update(answer.headers["x-request-id"].partition("-")[0] for answer in answers)
 
     def settle(self):
         wait_for_refits(self.collection)
+        self._on_every_worker("GET", "", lambda info: not info["model"]["fitting"])
 
     def searches(self, texts):
         return f"{self.url}/search", [{"text": text} for text in texts]
