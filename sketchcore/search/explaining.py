@@ -46,8 +46,7 @@ def spelt_out(
     """For each text, greatest first: a shared term's normalised spellings in order of appearance, and what it adds."""
     if not texts:
         return
-    wanted = HashTable()
-    wanted.intern(np.concatenate([each.terms for each in shared]))
+    wanted = HashTable(np.concatenate([each.terms for each in shared]))
     spellings = (words for chunk in in_chunks(texts) for words in _words_by_term(vocabulary, chunk, wanted))
     for words, (terms, added) in zip(spellings, shared, strict=True):
         best = np.argsort(-added, kind="stable")

@@ -40,3 +40,10 @@ def best_keys(keys: Ints, count: int) -> Ints:
         return keys
     keys.partition(len(keys) - count)
     return keys[len(keys) - count :]
+
+
+def ranked(keys: Ints, count: int) -> tuple[Floats, Ints]:
+    """The scores and rows of the `count` greatest of `keys`, which it reorders, best first."""
+    best = best_keys(keys, count)
+    best[::-1].sort()
+    return split_keys(best)

@@ -13,7 +13,7 @@ from sketchcore.model.model import Model
 from sketchcore.search.hamming import HammingIndex
 from sketchcore.search.postings import Postings
 from sketchcore.search.query import Query
-from sketchcore.search.ranking import best_keys, split_keys
+from sketchcore.search.ranking import best_keys, ranked, split_keys
 from sketchcore.search.rescoring import Directions, likenesses, rank_keys, rough_keys
 from sketchcore.text.bags import Bags
 from sketchcore.text.stemming import KnownStems
@@ -141,9 +141,7 @@ class Searcher:
         Candidates are chosen for `max(k, depth)` hits, so calls with one `depth` rank one pool.
         """
         rows = np.zeros(0, np.int64) if query.is_void else self._candidates(query, max(k, depth), mask, exact)
-        keys = best_keys(rank_keys(rows, *self.likenesses(query, rows), self._offsets, query.length), k)
-        keys[::-1].sort()
-        return split_keys(keys)
+        return ranked(rank_keys(rows, *self.likenesses(query, rows), self._offsets, query.length), k)
 
     def rows_with_terms(self, query: Query, count: int, eligible: Bools) -> Ints:
         """In no order: the live, eligible rows that promise most, by the query's telling terms and by their codes."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from sketchcore.arrays import Floats, Ints
 from sketchcore.compiled import kernel
-from sketchcore.search.ranking import best_keys, rank_key, split_keys
+from sketchcore.search.ranking import rank_key, ranked
 from sketchcore.search.searcher import Searcher
 
 _DOCUMENTS_FOR_A_NEW_TERM = 20
@@ -29,9 +29,7 @@ def similar_terms(searcher: Searcher, word: str, k: int) -> list[tuple[str, floa
         target /= np.linalg.norm(target) or 1
     frequencies = searcher.frequencies[: len(model.vocabulary)].copy()
     frequencies[query.terms[query.terms < len(frequencies)]] = 0
-    keys = best_keys(_term_keys(model.features.rows, frequencies, _fixed(model.mean), _fixed(target)), k)
-    keys[::-1].sort()
-    scores, terms = split_keys(keys)
+    scores, terms = ranked(_term_keys(model.features.rows, frequencies, _fixed(model.mean), _fixed(target)), k)
     found = zip(terms.tolist(), scores.tolist(), strict=True)
     return [(model.vocabulary.spelling(term), score) for term, score in found if score > 0]
 
