@@ -12,7 +12,7 @@ import httpx
 import psutil
 
 from benchmarks.serving import ndjson, serving, wait_for_refits
-from tests.support.servers import Process, free_port
+from tests.support.servers import Process, free_port, worker_of
 
 _BATCH, _NDJSON = 1000, {"content-type": "application/x-ndjson"}
 
@@ -61,7 +61,7 @@ class Nearbit:
         self._on_every_worker("POST", "/hash", lambda _: True, json={"texts": []})
 
     def _on_every_worker(self, method, route, is_done, **options):
-        """Ask on new connections until each is done. A request id begins with its worker's own prefix."""
+        """Ask on new connections until each is done."""
 
         def ask(_):
             return self.collection.request(method, route, headers={"connection": "close"}, **options).raise_for_status()
@@ -69,8 +69,7 @@ class Nearbit:
         done = set()
         with ThreadPoolExecutor(4) as pool:
             while self._workers > max(len(done), 1):
-                answers = (answer for answer in pool.map(ask, range(4)) if is_done(answer.json()))
-                done.update(answer.headers["x-request-id"].partition("-")[0] for answer in answers)
+                done.update(worker_of(answer) for answer in pool.map(ask, range(4)) if is_done(answer.json()))
 
     def settle(self):
         wait_for_refits(self.collection)

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.family import workers_of
 from tests.support.scraping import Scrape
-from tests.support.servers import Service, wait_until
+from tests.support.servers import Service, wait_until, worker_of
 
 JSON = {"content-type": "application/json"}
 
@@ -37,12 +37,12 @@ def pool(pair):
 
 
 def workers_reached(connections, route, body):
-    """Send on all at once. A request id begins with its worker's own prefix."""
+    """Send on all at once."""
     for connection in connections:
         connection.request("POST", f"/collections/main/{route}", body.encode(), JSON)
     responses = [connection.getresponse() for connection in connections]
     assert all(response.status == 200 and response.read() for response in responses)
-    return {response.headers["X-Request-Id"].partition("-")[0] for response in responses}
+    return set(map(worker_of, responses))
 
 
 def test_queries_spread_to_the_idle_worker(pool):

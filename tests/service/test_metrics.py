@@ -9,7 +9,7 @@ import pytest
 from tests.support import texts
 from tests.support.family import workers_of
 from tests.support.scraping import Scrape
-from tests.support.servers import RedisServer, Service, wait_until
+from tests.support.servers import RedisServer, Service, wait_until, worker_of
 
 SEARCH = {"method": "POST", "route": "/collections/{name}/search"}
 LABELLED = 2
@@ -31,13 +31,13 @@ def pair(redis):
 
 
 def on_both_workers(send):
-    """How many requests that took. A request id that the service makes begins with its worker's own prefix."""
+    """How many requests that took."""
     workers = []
 
     def reached_both():
         response = send()
         assert response.is_success
-        workers.append(response.headers["X-Request-Id"].partition("-")[0])
+        workers.append(worker_of(response))
         return len(set(workers)) == 2
 
     wait_until(reached_both)

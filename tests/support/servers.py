@@ -158,6 +158,11 @@ class Collection:
         return page["documents"]
 
 
+def worker_of(response):
+    """A request id that the service makes begins with its worker's own prefix."""
+    return response.headers["X-Request-Id"].partition("-")[0]
+
+
 def failure(response):
     assert response.is_error, response.text
     error = response.json()["error"]
