@@ -32,7 +32,7 @@ _SHARED_VARIABLE = "_NEARBIT_SHARED"  # names the directory that workers share
 # uvicorn kills a worker that is silent for this long. Its own 5 s is within reach of a busy machine.
 _HUNG_SECONDS = 60
 # uvloop accepts one connection for each listener and turn of the loop. Under overload turns are long, and new clients
-# would queue unseen rather than be refused. Several workers get one each, so that a burst is spread among them.
+# would queue unseen rather than be refused. Several workers get one each, or the first awake would take a whole burst.
 _ACCEPTS_PER_TURN = 32
 
 
