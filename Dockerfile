@@ -1,5 +1,5 @@
-# Any image with Python 3.11 or later, and its venv module, will do.
-ARG BASE_IMAGE=python:3.12-slim
+# Any image with Python 3.14, and its venv module, will do.
+ARG BASE_IMAGE=python:3.14-slim
 
 FROM ${BASE_IMAGE} AS build
 WORKDIR /source

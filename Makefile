@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= $$(scripts/find-python)
 VENV := .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
@@ -7,11 +7,11 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 .PHONY: run test lint format openapi wheel-check constraints clean
 
 ## Serve on 127.0.0.1:7128. Pass options with ARGS="--redis-url redis://localhost".
-run: $(VENV)/installed $(VENV)/kernels
+run: $(VENV)/installed
 	$(BIN)/nearbit serve $(ARGS)
 
 ## Run the tests, which start their own Redis and browser. Choose some with ARGS="-k filter".
-test: $(VENV)/installed-dev $(VENV)/kernels
+test: $(VENV)/installed-dev
 	scripts/obtain-test-programs
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
@@ -35,25 +35,21 @@ wheel-check: $(VENV)/installed-dev
 
 ## Pin the newest versions that pyproject.toml allows.
 constraints: $(VENV)/installed-dev
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --upgrade --all-extras --no-header --no-annotate \
-		pyproject.toml --output-file constraints.txt
+	$(BIN)/uv pip compile --quiet --universal --python-version $$(cat .python-version) --upgrade --all-extras \
+		--no-header --no-annotate pyproject.toml --output-file constraints.txt
 
 clean:
 	rm -rf $(VENV) .tools build dist *.egg-info
 
-$(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "nearbit needs Python 3.11 or later. Try: make PYTHON=python3.12")'
-	$(PYTHON) -m venv $(VENV) || { rm -rf $(VENV); exit 1; }
+# An environment that was made for another version of Python is made anew.
+$(VENV)/created: .python-version
+	python="$(PYTHON)" && "$$python" -m venv --clear $(VENV)
+	@touch $@
 
-$(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/installed: pyproject.toml constraints.txt $(VENV)/created
 	$(PIP) --editable .
 	@touch $@
 
-$(VENV)/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/installed-dev: pyproject.toml constraints.txt $(VENV)/created
 	$(PIP) --editable '.[dev]'
 	@touch $@ $(VENV)/installed
-
-# numba's cache misses a change in a function that a kernel calls from another file.
-$(VENV)/kernels: $(shell find sketchcore -name '*.py') | $(BIN)/python
-	@find sketchcore service -name '*.nb[ic]' -delete
-	@touch $@

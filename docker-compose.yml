@@ -5,7 +5,7 @@ x-nearbit: &nearbit
   build:
     context: .
     args:
-      BASE_IMAGE: ${BASE_IMAGE:-python:3.12-slim}
+      BASE_IMAGE: ${BASE_IMAGE:-python:3.14-slim}
   environment:
     NEARBIT_REDIS_URL: redis://redis:6379/0
     NEARBIT_API_KEY: ${NEARBIT_API_KEY:-}

@@ -34,12 +34,9 @@ def succeeds(part, opensearch):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"by default all: {', '.join(PARTS)}")
+    parser.add_argument("parts", nargs="*", choices=PARTS, metavar="PART", help=f"by default all: {', '.join(PARTS)}")
     parser.add_argument("--opensearch", metavar="DIR", help="the folder that holds bin/opensearch, for the part http")
     arguments = parser.parse_args()
-    # Before Python 3.12, `choices` refuses an empty list.
-    if unknown := [part for part in arguments.parts if part not in PARTS]:
-        parser.error(f"there is no part {unknown[0]!r}; choose from {', '.join(PARTS)}")
     if failed := [part for part in arguments.parts or PARTS if not succeeds(part, arguments.opensearch)]:
         sys.exit(f"Failed: {', '.join(failed)}")
 

@@ -1,21 +1,19 @@
 """Array types, the one way in which arrays grow, and scratch space."""
 
 import threading
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Bools: TypeAlias = NDArray[np.bool_]
-Bytes: TypeAlias = NDArray[np.uint8]
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Hashes: TypeAlias = NDArray[np.uint64]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-
-Array = TypeVar("Array", bound=NDArray[Any])
+type Bools = NDArray[np.bool_]
+type Bytes = NDArray[np.uint8]
+type Floats = NDArray[np.floating[Any]]
+type Hashes = NDArray[np.uint64]
+type Ints = NDArray[np.integer[Any]]
 
 
-def with_room(array: Array, length: int) -> Array:
+def with_room[Array: NDArray[Any]](array: Array, length: int) -> Array:
     """Return `array`, or a longer copy padded with zeros, so that it has at least `length` rows.
 
     Growth is geometric, which makes appending cost amortised constant time.
@@ -27,7 +25,7 @@ def with_room(array: Array, length: int) -> Array:
     return grown  # type: ignore[return-value]
 
 
-def appended(array: Array, filled: int, rows: NDArray[Any]) -> Array:
+def appended[Array: NDArray[Any]](array: Array, filled: int, rows: NDArray[Any]) -> Array:
     """Write `rows` after the first `filled` rows of `array`, or of a longer copy, and return that array."""
     array = with_room(array, filled + len(rows))
     array[filled : filled + len(rows)] = rows

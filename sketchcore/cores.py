@@ -4,9 +4,6 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
-
-Result = TypeVar("Result")
 
 
 def core_count() -> int:
@@ -24,7 +21,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits no threads
 
 
-def over_slices(
+def over_slices[Result](
     work: Callable[[slice], Result], count: int, threads: int | None, least: int = 1, most: int | None = None
 ) -> list[Result]:
     """Call `work` on consecutive slices of `range(count)`, of at most `most` rows, and return the results in order.

@@ -40,7 +40,7 @@ class Stream:
     def __init__(self, seed: int) -> None:
         self.key: np.uint64 = _draws(np.uint64(seed % 2**64), 1)[0]
 
-    def child(self, label: int) -> "Stream":
+    def child(self, label: int) -> Stream:
         return Stream(int(self.key) ^ int(Stream(label).key) >> 1)
 
     def bits(self, count: int) -> Hashes:

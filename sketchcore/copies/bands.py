@@ -45,7 +45,7 @@ class BandTable(NamedTuple):
     entries: Ints
 
     @classmethod
-    def empty(cls, bands: int, rows: int) -> "BandTable":
+    def empty(cls, bands: int, rows: int) -> BandTable:
         entries = rows * (bands + 1)
         return cls(bands, np.zeros(2 << entries.bit_length(), np.uint32), np.zeros((entries + 1, 2), np.uint32))
 

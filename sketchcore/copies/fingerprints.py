@@ -6,7 +6,6 @@ digest zero.
 
 import math
 from functools import lru_cache
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +15,7 @@ from sketchcore.compiled import inlined, kernel
 from sketchcore.counter_hash import draw, mix
 from sketchcore.text.shingles import Shingles
 
-Lanes: TypeAlias = NDArray[np.uint16]
+type Lanes = NDArray[np.uint16]
 
 MINIMA, LANES = 124, 128
 MIN_THRESHOLD = 0.5

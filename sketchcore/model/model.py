@@ -91,7 +91,7 @@ class Model:
         return archive.getvalue()
 
     @classmethod
-    def from_bytes(cls, stored: bytes) -> "Model":
+    def from_bytes(cls, stored: bytes) -> Model:
         arrays = np.load(io.BytesIO(stored))
         header = json.loads(arrays["header"].tobytes())
         settings = ModelSettings(**header["settings"])

@@ -21,7 +21,7 @@ class Features(NamedTuple):
     scales: Floats
 
     @classmethod
-    def of(cls, vectors: Floats) -> "Features":
+    def of(cls, vectors: Floats) -> Features:
         scales = (np.maximum(vectors.max(axis=1), -vectors.min(axis=1)) / _INT16_MAX).astype(np.float32)
         scaled = vectors / np.where(scales > 0, scales, np.float32(1))[:, None]
         return cls(np.rint(scaled, out=scaled).astype(np.int16, order="C"), scales)

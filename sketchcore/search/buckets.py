@@ -42,7 +42,7 @@ class Layout(NamedTuple):
     slots: int
 
     @staticmethod
-    def of(bits: int, count: int) -> "Layout":
+    def of(bits: int, count: int) -> Layout:
         """Fields just wide enough to tell `count` random codes apart, or wider, and four to eight rows a slot."""
         tables = max(1, min(bits // count.bit_length(), _MOST_TABLES))
         return Layout(tables, min(bits // tables, _WIDEST_FIELD), 1 << max(count.bit_length() - 3, 0))

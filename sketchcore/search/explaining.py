@@ -30,7 +30,7 @@ def contributions(searcher: Searcher, query: Query, rows: Ints, scores: Floats) 
     hashes = searcher.term_hashes(terms[shared])
     products = query.weights[places[shared]].astype(np.float64) * weights[shared]
     _, topical, covered = searcher.likenesses(query, rows)
-    by_words = scores - WORDS_FLOOR * np.array([*map(topic_factor, topical.tolist(), covered.tolist())])
+    by_words = scores - WORDS_FLOOR * np.array([*map(topic_factor, topical.tolist(), covered.tolist(), strict=False)])
     found = []
     for part, whole in zip(_parts(shared, offsets), by_words.tolist(), strict=True):
         if (total := products[part].sum()) > 0:

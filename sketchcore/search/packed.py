@@ -1,6 +1,6 @@
 """Codes as rows of 64-bit words, and hits as single integers: what the scan and the buckets have in common."""
 
-from typing import TypeAlias, cast
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +9,9 @@ from sketchcore.arrays import Bytes, Ints
 from sketchcore.compiled import inlined, kernel
 from sketchcore.intrinsics import popcount, prefetch
 
-Words: TypeAlias = NDArray[np.uint64]
+type Words = NDArray[np.uint64]
 
-Hits: TypeAlias = NDArray[np.int64]
+type Hits = NDArray[np.int64]
 """Each holds a query's place in its pass, a distance and a row, and they sort in that order."""
 
 QUERIES_A_PASS = 64

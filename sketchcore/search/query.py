@@ -24,7 +24,7 @@ class Query(NamedTuple):
     direction: Directions
 
     @classmethod
-    def of_vector(cls, model: Model, vector: Floats) -> "Query":
+    def of_vector(cls, model: Model, vector: Floats) -> Query:
         """For a reflected vector of any length."""
         unit = make_unit((vector[None] / (np.abs(vector).max() or 1)).astype(np.float32))
         return cls(np.zeros(0, np.int32), np.zeros(0, np.float32), 0.0, model.code_of(unit[0]), Directions.of(unit))

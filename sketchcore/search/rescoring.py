@@ -35,10 +35,10 @@ class Directions(NamedTuple):
     scales: Floats
 
     @classmethod
-    def of(cls, vectors: Floats) -> "Directions":
+    def of(cls, vectors: Floats) -> Directions:
         return cls(*_quantise(vectors))
 
-    def take(self, rows: Ints) -> "Directions":
+    def take(self, rows: Ints) -> Directions:
         return Directions(self.rows[rows], self.scales[rows])
 
     def vectors(self) -> Floats:

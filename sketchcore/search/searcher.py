@@ -33,12 +33,12 @@ class Encoded(NamedTuple):
     directions: Directions
 
     @classmethod
-    def of(cls, model: Model, texts: Sequence[str], known_stems: KnownStems | None = None) -> "Encoded":
+    def of(cls, model: Model, texts: Sequence[str], known_stems: KnownStems | None = None) -> Encoded:
         weights = model.weigh(texts, known_stems)
         projected = model.project(weights)
         return cls(weights, model.binarise(projected), Directions.of(model.reflect(projected)))
 
-    def take(self, texts: Ints) -> "Encoded":
+    def take(self, texts: Ints) -> Encoded:
         return Encoded(self.weights.take(texts), self.codes[texts], self.directions.take(texts))
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from sketchcore.arrays import Floats
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-Rows: TypeAlias = "Floats | csr_array"
+type Rows = Floats | csr_array
 
 MAX_DEGREE = 32
 MAX_SIZE = 2**24

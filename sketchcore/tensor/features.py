@@ -39,7 +39,7 @@ class FeatureMap(RowMap):
     def exact(self, query: Sequence[Any], candidates: Sequence[Any]) -> Floats:
         """The kernel itself. `query` has a vector for each width, and `candidates` a matrix for each."""
         with np.errstate(over="ignore", invalid="ignore"):
-            pairs = list(map(Moments.between, *self._checked(query, candidates)))
+            pairs = list(map(Moments.between, *self._checked(query, candidates), strict=False))
             return checks.check_no_overflow(self._exact(pairs))
 
     def score(self, query: Sequence[Any], candidates: Sequence[Any]) -> Scores:
@@ -50,7 +50,9 @@ class FeatureMap(RowMap):
         with np.errstate(over="ignore", invalid="ignore"):
             for rows, block in self.blocks(offered):
                 estimates[rows] = block @ features
-            variances = np.zeros_like(estimates) + self._variance(list(map(Moments.between, asked, offered)))
+            variances = np.zeros_like(estimates) + self._variance(
+                list(map(Moments.between, asked, offered, strict=False))
+            )
         return Scores(checks.check_no_overflow(estimates), np.sqrt(checks.check_no_overflow(variances).clip(0)))
 
     def _exact(self, pairs: Sequence[Moments]) -> Floats:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -70,7 +69,7 @@ class Gaussian:
         return coefficients[: max(2, int(np.argmax(tails <= _NEGLIGIBLE_TAIL))) + 1]
 
 
-Kernel: TypeAlias = Polynomial | Gaussian
+type Kernel = Polynomial | Gaussian
 
 # On a pair of vectors, this kernel's features are compact bilinear pooling.
 LINEAR = Polynomial(degree=1, gamma=1.0, coef0=0.0)

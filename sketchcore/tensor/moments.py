@@ -28,11 +28,11 @@ class Moments(NamedTuple):
     xxyy: Any
 
     @classmethod
-    def between(cls, query: Rows, candidates: Rows) -> "Moments":
+    def between(cls, query: Rows, candidates: Rows) -> Moments:
         x, y = dense(query)[0].astype(np.float64), candidates.astype(np.float64, copy=False)
         return cls(x @ x, squared_lengths(y), y @ x, (y * y) @ (x * x))
 
-    def scaled(self, scale: float) -> "Moments":
+    def scaled(self, scale: float) -> Moments:
         """The moments once both vectors are multiplied by `scale`."""
         square = np.square(scale)
         return Moments(square * self.xx, square * self.yy, square * self.xy, square**2 * self.xxyy)

@@ -2,15 +2,13 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sketchcore.arrays import Floats
 from sketchcore.tensor import checks
 from sketchcore.tensor.features import FeatureMap
-
-Label = TypeVar("Label", bound=Hashable)
 
 
 class Comparison(NamedTuple):
@@ -36,7 +34,7 @@ class _Sum:
     count: int
 
 
-class KernelSums(Generic[Label]):
+class KernelSums[Label: Hashable]:
     """For each label, Σ wᵢ · f(xᵢ) over its vectors. Its inner product with f(x) estimates Σ wᵢ · k(xᵢ, x).
 
     Weights may be negative, and a vector of weight zero is ignored. A call that fails changes nothing.

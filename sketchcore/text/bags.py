@@ -20,7 +20,7 @@ class Bags(NamedTuple):
     values: Floats
     new_terms: Hashes
 
-    def take(self, texts: Ints) -> "Bags":
+    def take(self, texts: Ints) -> Bags:
         return Bags(*_take(self.offsets, self.terms, self.values, texts), self.new_terms)
 
 

@@ -34,17 +34,17 @@ class Shingles(NamedTuple):
     hashes: Hashes
 
     @classmethod
-    def of(cls, texts: Iterable[str]) -> "Shingles":
+    def of(cls, texts: Iterable[str]) -> Shingles:
         return cls.joined([_shingle(chunk) for chunk in in_chunks(texts)] or [_shingle([])])
 
     @classmethod
-    def joined(cls, parts: Sequence["Shingles"]) -> "Shingles":
+    def joined(cls, parts: Sequence[Shingles]) -> Shingles:
         if len(parts) == 1:
             return parts[0]
         counts = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
         return cls(counts.cumsum(), np.concatenate([np.zeros(0, np.uint64), *(part.hashes for part in parts)]))
 
-    def similarities(self, texts: Ints, others: "Shingles", other_texts: Ints) -> Floats:
+    def similarities(self, texts: Ints, others: Shingles, other_texts: Ints) -> Floats:
         """The Jaccard similarity of each of `texts` with the corresponding one of `other_texts`.
 
         >>> shingles = Shingles.of(["Owes -100.", "owes  -100", "owes 100"])

@@ -95,7 +95,7 @@ class Client:
         self.waiting_for = view, method, route
         try:
             return view.request(method, route, json=body)
-        except (httpx.NetworkError, httpx.RemoteProtocolError):
+        except httpx.NetworkError, httpx.RemoteProtocolError:
             return None
         finally:
             self.waiting_for = None

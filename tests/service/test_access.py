@@ -99,7 +99,10 @@ def test_health_docs_and_console_need_no_key(keyed):
 
 def test_a_public_folder_leads_nowhere_else(keyed):
     with Caller(keyed) as caller:
-        assert caller.send(b"GET /console/../collections HTTP/1.1\r\n\r\n").response().status_code == 404
+        assert (
+            caller.send(b"GET /console/../collections HTTP/1.1\r\nHost: localhost\r\n\r\n").response().status_code
+            == 404
+        )
 
 
 def test_the_specification_declares_the_key_where_it_is_needed():

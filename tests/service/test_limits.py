@@ -252,7 +252,7 @@ def test_clients_that_stall_are_cut_off(tight):
         silent, mid_header, mid_body, dripping, deaf = (callers.enter_context(Caller(tight)) for _ in range(5))
         mid_header.send(b"GET /healthz HTTP/1.1\r\nHost: loc")
         mid_body.begin("/collections/big/search", 100).send(b"{")
-        deaf.send(b"GET /collections/big/documents/a HTTP/1.1\r\n\r\n")
+        deaf.send(b"GET /collections/big/documents/a HTTP/1.1\r\nHost: localhost\r\n\r\n")
         dripping.begin("/collections/big/search", 10**6)
         with pytest.raises(ConnectionError):
             wait_until(lambda: not dripping.send(b" "))

@@ -43,6 +43,7 @@ class Process:
         self.directory, self.port = directory, free_port()
         self.log = directory / f"{name}-{self.port}.log"
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith("NEARBIT_")}
+        self.environment["PYTHONWARNINGS"] = "error::DeprecationWarning,error::FutureWarning"
         self.process = None
 
     def __enter__(self):

@@ -26,7 +26,8 @@ class Caller:
     def begin(self, path, length=None, kind="application/json", extra=""):
         """Send the head of a POST, whose body is chunked if it has no `length`."""
         framing = "Transfer-Encoding: chunked" if length is None else f"Content-Length: {length}"
-        return self.send(f"POST {path} HTTP/1.1\r\nContent-Type: {kind}\r\n{framing}\r\n{extra}\r\n".encode())
+        headers = f"Content-Type: {kind}\r\n{framing}\r\n{extra}"
+        return self.send(f"POST {path} HTTP/1.1\r\nHost: localhost\r\n{headers}\r\n".encode())
 
     def chunk(self, data):
         return self.send(b"%x\r\n%s\r\n" % (len(data), data))

@@ -3,7 +3,7 @@
 import codecs
 import json
 from collections.abc import AsyncIterator
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from fastapi import Request
@@ -13,8 +13,6 @@ from nearbit.api.json_limits import check_objects, check_values, key_check
 from nearbit.config import Config
 from nearbit.errors import BodyTooLarge, InvalidJson, InvalidRequest, LimitExceeded, NearbitError, UnsupportedMediaType
 from nearbit.requests.base import explained
-
-Body = TypeVar("Body", bound=BaseModel)
 
 JSON, NDJSON = "application/json", "application/x-ndjson"
 
@@ -66,7 +64,7 @@ async def read_lines(request: Request, longest: int) -> AsyncIterator[list[bytes
     yield [b"".join(unfinished) if size <= longest else None]
 
 
-def validated(body: bytes, model: type[Body], config: Config) -> Body:
+def validated[Body: BaseModel](body: bytes, model: type[Body], config: Config) -> Body:
     check_values(body, config)
     check_objects(body, config)
     if key_check(body, config):  # pydantic's parser takes no hook
@@ -90,7 +88,7 @@ def parsed(text: bytes, config: Config) -> Any:
     if not (check_keys := key_check(text, config)):
         try:
             return msgspec.json.decode(text)
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
+        except msgspec.DecodeError, UnicodeError, RecursionError:
             pass  # the standard parser takes ten times as long, but is lenient and says where it stopped
     try:
         return json.loads(text.decode().removeprefix("\ufeff"), object_hook=check_keys)

@@ -51,7 +51,7 @@ class GuardedConnection(HttpToolsProtocol):
         self._next_look.cancel()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._header_bytes += len(data)  # unless the parser finds their end, or a piece of body
         self._unset_keepalive_if_required()
         try:
@@ -85,7 +85,7 @@ class GuardedConnection(HttpToolsProtocol):
         self._body_bytes += len(body)
         super().on_body(body)
 
-    def _parse(self, data: bytes) -> bytes:
+    def _parse(self, data: bytes | memoryview) -> bytes:
         """Return what is left to parse.
 
         Java's client and `curl --http2` offer to upgrade, and the parser then skips the body. So a new one is given the

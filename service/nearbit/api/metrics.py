@@ -39,7 +39,7 @@ async def exposition(reports: list[Report], store: Store, most_collections: int)
         async with asyncio.timeout(_STORE_SECONDS):
             copies = {name: copies[name] for name in await store.names() if name in copies}
             lags = await _lags(copies, _largest(copies, most_collections), store)
-    except (NearbitError, TimeoutError):
+    except NearbitError, TimeoutError:
         lags = None
     families = [
         *_requests([series for report in reports for series in report.requests]),

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import Path, Request
 
@@ -33,9 +33,6 @@ from nearbit.results import (
     SearchResult,
     SimilarTerms,
 )
-
-Query = TypeVar("Query")
-Result = TypeVar("Result")
 
 router = new_router("queries", "/collections/{name}")
 
@@ -86,7 +83,7 @@ async def get_bucket(request: Request, name: Name, code: Annotated[str, Path(exa
     return await reading.bucket(await catalog_of(request).get(name), code)
 
 
-async def _each(
+async def _each[Query, Result](
     request: Request,
     name: str,
     queries: Sequence[Query],

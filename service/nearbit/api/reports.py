@@ -30,7 +30,7 @@ class Held(msgspec.Struct, array_like=True):
     fitted_at: int
 
     @classmethod
-    def of(cls, mirror: Mirror) -> "Held":
+    def of(cls, mirror: Mirror) -> Held:
         index, position = mirror.index, mirror.position
         fitted_at = index.stored_model.fitted_at
         return cls(mirror.address.epoch, position.sequence, len(index), mirror.state.writes, index.version, fitted_at)

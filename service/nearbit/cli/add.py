@@ -102,7 +102,8 @@ def add(
 def _checked_date_format(form: str) -> str:
     moment = datetime(2024, 11, 30, tzinfo=UTC)
     with suppress(ValueError, re.error):
-        if datetime.strptime(moment.strftime(form), form).date() == moment.date():
+        # Without a year, strptime warns on Python 3.14 and refuses on 3.15.
+        if re.search("%[YyGcx]", form) and datetime.strptime(moment.strftime(form), form).date() == moment.date():
             return form
     advice = "Name the day, month and year in strptime's codes, such as '%d/%m/%Y' or '%m/%d/%y %H:%M'."
     raise typer.BadParameter(advice, param_hint="--date-format")

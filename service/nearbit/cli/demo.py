@@ -82,7 +82,7 @@ def _server(folder: Path, port: int) -> Iterator[subprocess.Popen[bytes]]:
             server.wait()
 
 
-def _wait_for(client: "Client", server: subprocess.Popen[bytes], folder: Path) -> None:
+def _wait_for(client: Client, server: subprocess.Popen[bytes], folder: Path) -> None:
     slow_from: float | None = time.monotonic() + _QUICK_START_SECONDS
     while server.poll() is None:
         with suppress(NearbitError):

@@ -19,7 +19,7 @@ def docstrings(root: Path | None = None) -> Iterator[dict[str, Any]]:
         try:
             with warnings.catch_warnings(action="ignore"):  # about old escape sequences
                 tree = ast.parse(path.read_bytes())
-        except (SyntaxError, ValueError):
+        except SyntaxError, ValueError:
             continue
         yield from _documents_in(tree, module, "module", module.partition(".")[0])
 

@@ -80,7 +80,7 @@ def evaluate(
         say(f"Drew the curves in {plot}.", err=True)
 
 
-def _print(quality: "Quality") -> None:
+def _print(quality: Quality) -> None:
     sizes = counted(quality.queries, "held-out query", "held-out queries"), counted(quality.documents, "document")
     say(f"{sizes[0]} against {sizes[1]}, with {quality.labels:,} labels.", bold=True)
     say()

@@ -20,7 +20,7 @@ SERVICE, READING = "Reaching the service", "Reading files"
 _RETRIES = 2  # a person who forgot to start the service hears so within a second
 
 
-def connect(url: str | None, api_key: str | None, retries: int = _RETRIES, **options: Any) -> "Client":
+def connect(url: str | None, api_key: str | None, retries: int = _RETRIES, **options: Any) -> Client:
     from nearbit.client import Client
 
     return Client(url, api_key, retries=retries, **options)

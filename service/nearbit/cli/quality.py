@@ -99,6 +99,6 @@ def _curve(searcher: Searcher, queries: Sequence[str], wanted: Ints, held: Ints)
     relevant = np.bincount(held, minlength=wanted.max() + 1)[wanted]
     answered = np.count_nonzero(found, axis=0)
     precision = (right / np.maximum(found, 1)).sum(axis=0) / np.maximum(answered, 1)
-    recall = (right / np.maximum(relevant, 1)[:, None]).sum(axis=0) / max(1, np.count_nonzero(relevant))
+    recall = (right / np.maximum(relevant, 1)[:, None]).sum(axis=0) / np.maximum(np.count_nonzero(relevant), 1)
     columns = np.stack([precision, recall, answered / len(queries), found.mean(axis=0)], axis=1)
     return [AtRadius(radius, *values) for radius, values in enumerate(columns.tolist()) if answered[radius]]

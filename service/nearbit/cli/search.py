@@ -61,12 +61,12 @@ def search(
 def _parsed(filter: str | None) -> Any:
     try:
         return None if filter is None else json.loads(filter)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         example = """'{"team": "hardware"}'"""
         raise typer.BadParameter(f"This is not JSON. Quote it whole, as in {example}.", param_hint="--filter") from None
 
 
-def _described(hit: Hit) -> "Text":
+def _described(hit: Hit) -> Text:
     """The part of the text with its most telling shared word, such words in bold, and the metadata below."""
     from rich.text import Text
 

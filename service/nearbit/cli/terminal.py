@@ -83,7 +83,7 @@ def print_json(value: Any) -> None:
     sys.stdout.buffer.flush()
 
 
-def print_table(titles: Sequence[str], rows: Iterable[Sequence["str | Text"]], *, right: Sequence[str] = ()) -> None:
+def print_table(titles: Sequence[str], rows: Iterable[Sequence[str | Text]], *, right: Sequence[str] = ()) -> None:
     """Columns named in `right` hold numbers. Cells that are `Text` have been made `visible` already."""
     from rich import box
     from rich.console import Console

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import msgspec
 
@@ -16,7 +16,7 @@ from nearbit.results import AddResult, FailedDocument, SkippedDuplicate
 BATCH_DOCUMENTS, BATCH_BYTES = 5000, 8 << 20
 
 # A string is a text, and `Raw` is one document that is JSON already.
-NewDocument: TypeAlias = Mapping[str, Any] | str | msgspec.Raw
+type NewDocument = Mapping[str, Any] | str | msgspec.Raw
 
 
 @dataclass(slots=True)

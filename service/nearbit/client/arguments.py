@@ -2,29 +2,27 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 from urllib.parse import quote
 
 from nearbit.errors import InvalidRequest
 
-Value = TypeVar("Value")
-
 _LONGEST_IN_PATH = 512  # an id's limit; names and codes are shorter
 
-Id: TypeAlias = str | int
-Filter: TypeAlias = Mapping[str, Any]
-Kernel: TypeAlias = Mapping[str, Any]
-Sketch: TypeAlias = Mapping[str, Any]
+type Id = str | int
+type Filter = Mapping[str, Any]
+type Kernel = Mapping[str, Any]
+type Sketch = Mapping[str, Any]
 # A string stands for {"text": string}.
-Item: TypeAlias = Mapping[str, Any] | str
-Query: TypeAlias = Mapping[str, Any] | str
+type Item = Mapping[str, Any] | str
+type Query = Mapping[str, Any] | str
 
 
 def spelled_out(item: Item) -> Mapping[str, Any]:
     return {"text": item} if isinstance(item, str) else item
 
 
-def several(values: Iterable[Value]) -> Iterator[Value]:
+def several[Value](values: Iterable[Value]) -> Iterator[Value]:
     """Taken letter by letter, `delete_many("123")` would delete three other documents."""
     if isinstance(values, str | bytes | Mapping):
         raise TypeError(f"Expected an iterable of values, not one {type(values).__name__}. Put it in a list.")
@@ -35,7 +33,7 @@ def all_spelled_out(items: Iterable[Item] | None) -> list[Mapping[str, Any]] | N
     return None if items is None else [*map(spelled_out, several(items))]
 
 
-def batches(values: Iterable[Value], size: int) -> Iterator[list[Value]]:
+def batches[Value](values: Iterable[Value], size: int) -> Iterator[list[Value]]:
     remaining = several(values)
     while batch := [*islice(remaining, size)]:
         yield batch

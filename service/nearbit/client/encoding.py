@@ -13,7 +13,7 @@ def encoded(value: Any) -> bytes:
     try:
         if b"null" not in (quick := msgspec.json.encode(value)):
             return quick
-    except (TypeError, UnicodeEncodeError):
+    except TypeError, UnicodeEncodeError:
         pass
     return _ENCODER.encode(value).encode()
 

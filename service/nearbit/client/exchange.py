@@ -13,7 +13,7 @@ import msgspec
 
 from nearbit import errors
 from nearbit.client.encoding import encoded
-from nearbit.client.steps import Pause, Result, Steps
+from nearbit.client.steps import Pause, Steps
 from nearbit.errors import BodyTooLarge, FitFailed, NearbitError, NotReady, Overloaded, UnreadableCollection
 from nearbit.results import ErrorResult
 
@@ -56,7 +56,7 @@ class Connection:
         base = http.base_url
         self._url_of = lru_cache(lambda path: base.copy_with(raw_path=base.raw_path.rstrip(b"/") + path.encode()))
 
-    def call(
+    def call[Result](
         self, kind: type[Result], method: str, path: str, body: Mapping[str, Any] | None = None, **options: Any
     ) -> Steps[Result]:
         """Fields of `body` that are None are left to the service's defaults."""
@@ -103,7 +103,7 @@ class Connection:
             yield Pause(asked + uniform(0.5, 1) * min(_FIRST_PAUSE_SECONDS * 2**attempt, _LONGEST_PAUSE_SECONDS))
             attempt, repeated = attempt + 1, repeated or not had_no_effect
 
-    def decoded(self, response: httpx.Response, kind: type[Result]) -> Result:
+    def decoded[Result](self, response: httpx.Response, kind: type[Result]) -> Result:
         if response.is_success:
             with suppress(msgspec.DecodeError):
                 return msgspec.json.decode(response.content, type=kind)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from nearbit.client.adding import BATCH_BYTES, BATCH_DOCUMENTS, AddSummary, NewDocument, Upload
 from nearbit.client.arguments import Filter, Id, Item, Kernel, Sketch, all_spelled_out, batches, in_path, spelled_out
 from nearbit.client.exchange import Connection
-from nearbit.client.steps import Result, Steps, operation
+from nearbit.client.steps import Steps, operation
 from nearbit.errors import CollectionNotFound, InvalidRequest
 from nearbit.results import (
     CollectionInfo,
@@ -50,7 +50,7 @@ class SketchRoutes:
         """Features whose inner products estimate the kernel."""
         return self._post(Features, "sketch", items=all_spelled_out(items), kernel=kernel, sketch=sketch)
 
-    def _post(self, kind: type[Result], route: str, /, **body: Any) -> Steps[Result]:
+    def _post[Result](self, kind: type[Result], route: str, /, **body: Any) -> Steps[Result]:
         return self._connection.call(kind, "POST", f"{self._path}/{route}", body)
 
 

@@ -6,12 +6,9 @@ An operation is a generator that does no I/O. It yields each step that must wait
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Generator, Iterator
 from functools import wraps
-from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, Self, TypeAlias, TypeVar, overload
+from typing import Any, Concatenate, NamedTuple, Self, overload
 
 import httpx
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 END = object()
 
@@ -27,13 +24,13 @@ class Next(NamedTuple):
 
 
 # The outcome of a request is its response, or the error that httpx raised.
-Steps: TypeAlias = Generator[httpx.Request | Pause | Next, Any, Result]
+type Steps[Result] = Generator[httpx.Request | Pause | Next, Any, Result]
 
 
 class Blocking:
     _http: httpx.Client
 
-    def _run(self, steps: Steps[Result]) -> Result:
+    def _run[Result](self, steps: Steps[Result]) -> Result:
         outcome: Any = None
         while True:
             try:
@@ -57,7 +54,7 @@ class Blocking:
 class Awaiting:
     _http: httpx.AsyncClient
 
-    async def _run(self, steps: Steps[Result]) -> Result:
+    async def _run[Result](self, steps: Steps[Result]) -> Result:
         import asyncio  # here, so that blocking programs start without it
 
         outcome: Any = None
@@ -78,7 +75,7 @@ class Awaiting:
                     outcome = error
 
 
-class operation(Generic[Arguments, Result]):
+class operation[**Arguments, Result]:
     """Turns a method that returns steps into a plain method of a `Blocking` class and a coroutine of an `Awaiting`."""
 
     def __init__(self, steps: Callable[Concatenate[Any, Arguments], Steps[Result]]) -> None:

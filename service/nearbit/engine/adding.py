@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -22,7 +22,7 @@ from nearbit.store.contract import PAGE_BYTES
 from sketchcore.model.model import Model
 from sketchcore.search.searcher import Encoded
 
-Fate: TypeAlias = bool | Copy  # whether a stored document's id was new, or what a skipped one copies
+type Fate = bool | Copy  # whether a stored document's id was new, or what a skipped one copies
 
 
 def fills_a_commit(documents: int, size: int) -> bool:

@@ -113,7 +113,7 @@ class Catalog:
         for name in await self.store.names():
             try:
                 infos.append(await (await self.get(name)).info())
-            except (CollectionNotFound, UnreadableCollection):
+            except CollectionNotFound, UnreadableCollection:
                 continue
         return infos
 

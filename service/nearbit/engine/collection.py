@@ -48,7 +48,7 @@ class Collection:
         """Take in every write that was acknowledged before this call."""
         try:
             await self.replica.sync()
-        except (CollectionNotFound, UnreadableCollection):
+        except CollectionNotFound, UnreadableCollection:
             self.retired = True
             raise
 

@@ -3,17 +3,15 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any, TypeVar
-
-Result = TypeVar("Result")
+from typing import Any
 
 
-async def run(work: Callable[..., Result], *arguments: Any, slow: bool) -> Result:
+async def run[Result](work: Callable[..., Result], *arguments: Any, slow: bool) -> Result:
     """Slow work would hold up the event loop, and quick work costs less than the hand-over to a thread."""
     return await uninterrupted(asyncio.to_thread(work, *arguments)) if slow else work(*arguments)
 
 
-async def uninterrupted(work: Awaitable[Result]) -> Result:
+async def uninterrupted[Result](work: Awaitable[Result]) -> Result:
     """A cancellation takes effect once `work` is over. A thread cannot be stopped, so its locks must outlast it."""
     task = asyncio.ensure_future(work)
     try:
@@ -34,7 +32,7 @@ class Gate:
         self._readers = 0
         self._writing = False
 
-    async def read(self, work: Callable[[], Result], *, slow: bool) -> Result:
+    async def read[Result](self, work: Callable[[], Result], *, slow: bool) -> Result:
         if not (slow or self._writing):
             return work()
         async with self._queue:
@@ -47,7 +45,7 @@ class Gate:
             if not self._readers:
                 self._no_readers.set()
 
-    async def write(self, work: Callable[[], Result], *, slow: bool) -> Result:
+    async def write[Result](self, work: Callable[[], Result], *, slow: bool) -> Result:
         async with self._queue:
             await self._no_readers.wait()
             self._writing = True
@@ -64,7 +62,7 @@ class SharedCall:
         self._waiting: list[asyncio.Future[None]] = []
         self._runner: asyncio.Task[None] | None = None
 
-    def __call__(self, work: Callable[[], Awaitable[None]]) -> "asyncio.Future[None]":
+    def __call__(self, work: Callable[[], Awaitable[None]]) -> asyncio.Future[None]:
         loop = asyncio.get_running_loop()
         self._waiting.append(done := loop.create_future())
         self._runner = self._runner or loop.create_task(self._serve(work))

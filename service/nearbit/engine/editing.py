@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -17,10 +16,8 @@ from nearbit.results import Document
 from nearbit.store.contract import Store
 from sketchcore.arrays import Ints
 
-Key = TypeVar("Key", str, int)
 
-
-async def delete(
+async def delete[Key: (str, int)](
     writer: Writer, keys: Sequence[Key], rows_of: Callable[[Index, Sequence[Key]], Ints], *, slow: bool = False
 ) -> int:
     """Delete by id or by number, a page to a commit, and count the documents that could still be seen.
@@ -47,7 +44,7 @@ async def reap(writer: Writer, mirror: Mirror) -> None:
     await delete(writer, numbers, still_expired)
 
 
-async def _delete_page(
+async def _delete_page[Key: (str, int)](
     writer: Writer, keys: Sequence[Key], rows_of: Callable[[Index, Sequence[Key]], Ints], slow: bool
 ) -> int:
     seen = 0

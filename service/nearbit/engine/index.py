@@ -36,7 +36,7 @@ class Index:
     Rows ascend with numbers. A row is *stored* until its delete is logged, and *visible* while stored and not expired.
     """
 
-    alive: ClassVar["WeakSet[Index]"] = WeakSet()
+    alive: ClassVar[WeakSet[Index]] = WeakSet()
 
     def __init__(self, model: Model, stored_model: StoredModel) -> None:
         self.alive.add(self)
@@ -164,7 +164,7 @@ class Index:
         self._hide(np.array(rows, np.int64))
         self.expired.update(rows)
 
-    def compacted(self) -> "Index":
+    def compacted(self) -> Index:
         """A copy without the rows, postings and words of removed documents."""
         copy, stored = Index(self.model, self.stored_model), self.stored_rows()
         for first in range(0, len(stored), _ROWS_PER_COPY):

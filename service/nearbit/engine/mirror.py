@@ -6,7 +6,6 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterable
 from itertools import islice
-from typing import TypeVar
 
 from nearbit.engine.concurrency import Gate, run
 from nearbit.engine.index import Index
@@ -14,8 +13,6 @@ from nearbit.engine.loading import PAGE_DOCUMENTS, is_bulky, read_model, read_pa
 from nearbit.engine.records import Entry, Header, State, StoredDocument, StoredModel, damaged, decoded
 from nearbit.errors import CollectionNotFound
 from nearbit.store.contract import Description, Position, Store
-
-Result = TypeVar("Result")
 
 _LOG_PAGE = 256
 _NOWHERE = Position(0, "")
@@ -47,7 +44,7 @@ class Mirror:
         self._missing: set[int] = set()  # asked for and not found, so the log must go on to remove them
 
     @classmethod
-    async def load(cls, store: Store, name: str, stored_model: StoredModel | None = None) -> "Mirror":
+    async def load(cls, store: Store, name: str, stored_model: StoredModel | None = None) -> Mirror:
         """Note the head, read the documents, then replay the log from that head. By default under the current model."""
         description = await store.describe(name)
         if description is None:
@@ -70,7 +67,7 @@ class Mirror:
     def has_current_model(self) -> bool:
         return self.index.stored_model.key == self.state.model.key
 
-    async def read(self, work: Callable[[Index], Result], *, slow: bool = False) -> Result:
+    async def read[Result](self, work: Callable[[Index], Result], *, slow: bool = False) -> Result:
         """Rows mean nothing outside `work`, unless `advancing` is held."""
         if self.index.next_deadline <= time.time():
             await self._change(lambda: self.index.expire(time.time()), slow=True)

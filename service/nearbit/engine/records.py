@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from secrets import token_hex
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -15,8 +15,6 @@ FORMAT = 1
 MODEL_PART_BYTES = 1 << 20
 _MIN_SHARDS, _DOCUMENTS_PER_SHARD = 64, 32
 _FIRST_SHARDS = 4096  # the first model may meet a load of any size, and an empty shard takes no room
-
-Record = TypeVar("Record", bound="Versioned")
 
 
 class Versioned(Struct):
@@ -48,7 +46,7 @@ class StoredModel(Struct, frozen=True, omit_defaults=True):
     fitted_at: int = 0
 
     @classmethod
-    def begun(cls, version: int, documents: int, writes: int = 0, fit_requests: int = 0) -> "StoredModel":
+    def begun(cls, version: int, documents: int, writes: int = 0, fit_requests: int = 0) -> StoredModel:
         shards = max(_MIN_SHARDS, documents // _DOCUMENTS_PER_SHARD) if version else _FIRST_SHARDS
         return cls(new_token(), shards, version, writes, fit_requests)
 
@@ -85,7 +83,7 @@ def model_parts(model: bytes) -> list[bytes]:
     return [model[at : at + MODEL_PART_BYTES] for at in range(0, len(model), MODEL_PART_BYTES)]
 
 
-def decoded(stored: bytes, kind: type[Record]) -> Record:
+def decoded[Record: "Versioned"](stored: bytes, kind: type[Record]) -> Record:
     try:
         found = msgspec.json.decode(stored, type=Versioned).format
         if found > FORMAT:

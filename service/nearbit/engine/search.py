@@ -37,7 +37,7 @@ class _Ranking(NamedTuple):
     scores: Floats
     rows: Ints
 
-    def still_visible(self, places: Ints) -> "_Ranking":
+    def still_visible(self, places: Ints) -> _Ranking:
         places = places[self.of.visible[self.rows[places]]]
         return self._replace(scores=self.scores[places], rows=self.rows[places])
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from nearbit.errors import InvalidRequest
 from sketchcore.arrays import Bools, Bytes, Floats
 from sketchcore.search.query import Query
 
-LabelKey: TypeAlias = tuple[bool, str | int | float]  # with whether it is a boolean, since to Python True is 1
+type LabelKey = tuple[bool, str | int | float]  # with whether it is a boolean, since to Python True is 1
 
 # Within all of these, a query takes a millisecond or two at most.
 _QUICK_K, _QUICK_CHARACTERS, _QUICK_ROWS = 100, 20_000, 3_000_000

@@ -32,7 +32,7 @@ def object_rows(file: str, lines: Iterator[str], format: Format, options: ReadOp
 def _is_json(text: str) -> bool:
     try:
         json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     return True
 
@@ -55,7 +55,7 @@ def _decoded(line: str) -> Any:
     """msgspec is quicker, while `json` takes NaN and names the column of a fault."""
     try:
         return msgspec.json.decode(line)
-    except (msgspec.DecodeError, UnicodeEncodeError):
+    except msgspec.DecodeError, UnicodeEncodeError:
         return _DECODER.decode(line.rstrip())
 
 

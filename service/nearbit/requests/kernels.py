@@ -19,7 +19,7 @@ class Item(Choice):
     text: str | None = None
     id: DocumentId | None = None
     vector: list[float] | None = Field(None, min_length=1, fail_fast=True)
-    pair: list["Item"] | None = Field(None, min_length=2, max_length=2, fail_fast=True)
+    pair: list[Item] | None = Field(None, min_length=2, max_length=2, fail_fast=True)
 
 
 class KernelChoice(Request):

@@ -32,7 +32,7 @@ class Fingerprinted:
     def rows(self) -> Lanes:
         return self._rows[: self.count]
 
-    def inherit(self, earlier: "Fingerprinted") -> None:
+    def inherit(self, earlier: Fingerprinted) -> None:
         """Numbers outlive a refit or a compaction, though rows do not. Deleted documents are left behind."""
         known, numbers = earlier.index.numbers[: earlier.count], self.index.numbers
         self.count = int(np.searchsorted(numbers, known[-1], "right")) if len(known) else 0

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from itertools import compress
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -20,8 +20,6 @@ from nearbit.results import Comparison
 from sketchcore.arrays import Ints
 from sketchcore.tensor.features import FeatureMap
 from sketchcore.tensor.sums import KernelSums, compare_means
-
-Result = TypeVar("Result")
 
 _WORK_PER_STEP = 8_000_000  # some 10 ms, since writes wait for a step
 _VECTORS_AT_ONCE = 2000
@@ -86,7 +84,7 @@ class Tally:
         return [_EVERY_DOCUMENT] if self._field is None else labels_at(metadata, self._field)
 
 
-async def with_tallies(
+async def with_tallies[Result](
     collection: Collection,
     request: Sketched,
     subjects: Sequence[tuple[str | None, Filter | None]],

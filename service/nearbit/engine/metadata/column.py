@@ -130,6 +130,6 @@ class DictionaryColumn(Column):
         return np.take(np.cumsum(used, dtype=values.dtype) - 1, values)
 
 
-def _view(entries: "array[Any]") -> NDArray[Any]:
+def _view(entries: array[Any]) -> NDArray[Any]:
     """An `array` cannot grow while it is viewed, so no view outlives the method that makes it."""
     return np.frombuffer(entries, entries.typecode)

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from nearbit.errors import InvalidFilter
 from sketchcore.arrays import Bools
 
 # For each column, named by path key, kind and encoding: its rows and their values.
-_Entries: TypeAlias = dict[tuple[str, Kind, Encoding], tuple[list[int], list[Any]]]
+type _Entries = dict[tuple[str, Kind, Encoding], tuple[list[int], list[Any]]]
 
 _STRINGS = {Kind.TEXT, Kind.INSTANT}
 # These say nothing about the type that a field is meant to have.

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from nearbit.engine.metadata.values import Kind, typed
 from nearbit.errors import InvalidFilter
@@ -41,20 +41,20 @@ class Beyond:
 
 @dataclass(frozen=True, slots=True)
 class And:
-    parts: tuple["Filter", ...]
+    parts: tuple[Filter, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Or:
-    parts: tuple["Filter", ...]
+    parts: tuple[Filter, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Not:
-    part: "Filter"
+    part: Filter
 
 
-Filter: TypeAlias = Exists | Among | Beyond | And | Or | Not
+type Filter = Exists | Among | Beyond | And | Or | Not
 
 
 def parse_filter(filter: dict[str, Any], *, max_depth: int, max_terms: int, refuse_empty: bool = False) -> Filter:

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from hashlib import blake2b
-from typing import Any, TypeAlias
+from typing import Any
 
-Metadata: TypeAlias = Mapping[str, Any]
-Scalar: TypeAlias = str | int | float | bool
+type Metadata = Mapping[str, Any]
+type Scalar = str | int | float | bool
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)

@@ -118,7 +118,9 @@ class Topology:
                 attached = replica_lags(await info(self.server(primary), "replication"))
                 replicas[primary] = min(replicas[primary], len(attached))
 
-        await asyncio.gather(*(discount_detached(primary) for primary in replicas if replicas[primary]))
+        async with asyncio.TaskGroup() as inquiries:
+            for primary in filter(replicas.get, replicas):
+                inquiries.create_task(discount_detached(primary))
         return [Shard(self.server(primary), replicas[primary], None, slots) for slots, (primary, *_) in groups.items()]
 
     async def _ask_cluster(self, nodes: list[Endpoint]) -> tuple[Endpoint, list[Any]]:

@@ -124,13 +124,13 @@ def _check_tls_files(options: Options) -> None:
     try:
         if options.ssl_ca_certs:
             context.load_verify_locations(options.ssl_ca_certs)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise _refusal("names a file in ssl_ca_certs that cannot be read as PEM certificates") from None
     try:
         if options.ssl_certfile or options.ssl_keyfile:
             # Given no password, OpenSSL would ask for one on the terminal.
             context.load_cert_chain(options.ssl_certfile or "", options.ssl_keyfile, password="")
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise _refusal(
             "needs a readable PEM certificate in ssl_certfile, and its key, unencrypted, in ssl_keyfile"
         ) from None

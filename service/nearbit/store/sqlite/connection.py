@@ -5,11 +5,9 @@ import sqlite3
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from nearbit.errors import StoreFull, StoreUnavailable
-
-Result = TypeVar("Result")
 
 BUSY_SECONDS = 30
 # macOS syncs to the disk itself only with fullfsync. Without a limit, the WAL stays as large as it ever was.
@@ -24,7 +22,7 @@ class Connection:
         self._database: sqlite3.Connection | None = None
         self._thread = ThreadPoolExecutor(1, "sqlite")
 
-    def call(self, work: Callable[..., Result], *arguments: Any) -> Result:
+    def call[Result](self, work: Callable[..., Result], *arguments: Any) -> Result:
         """Call `work(database, *arguments)`. If it fails, whatever it began is rolled back."""
         try:
             self._database = self._database or self._connect()
@@ -35,7 +33,7 @@ class Connection:
                 raise StoreFull("The disk that holds the data directory is full. Free some space.") from error
             raise StoreUnavailable(f"SQLite failed on {self._path.name}: {error}.") from error
 
-    async def call_in_thread(self, work: Callable[..., Result], *arguments: Any) -> Result:
+    async def call_in_thread[Result](self, work: Callable[..., Result], *arguments: Any) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._thread, self.call, work, *arguments)
 
     async def close(self) -> None:
@@ -44,6 +42,8 @@ class Connection:
             self._database.close()
 
     def _connect(self) -> sqlite3.Connection:
-        database = sqlite3.connect(self._path, self._busy_seconds, isolation_level=None, check_same_thread=False)
+        database = sqlite3.connect(
+            self._path, timeout=self._busy_seconds, isolation_level=None, check_same_thread=False
+        )
         database.executescript(_PRAGMAS)
         return database
