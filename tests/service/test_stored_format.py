@@ -24,9 +24,10 @@ from tests.support.topologies import PROGRAMS, Node
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
-@pytest.fixture(params=range(1, FORMAT + 1), ids="format_{}".format)
-def fixture(request):
-    return FIXTURES / f"format_{request.param}"
+@pytest.fixture
+def fixture():
+    """Written under an older version of Unicode than any supported Python has. See also test_released_stores.py."""
+    return FIXTURES / "format_1/python_3.11"
 
 
 @pytest.fixture
