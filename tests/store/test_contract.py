@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
@@ -83,6 +84,11 @@ async def test_an_empty_store_has_nothing(store, name):
     assert await nobody.contents() == (None, [], {}, [], None)
     assert (await store.names(), await store.describe(name), await store.drop(name)) == ([], None, False)
     assert await nobody.documents([7]) == [None]
+
+
+async def test_the_clock_is_in_unix_seconds(store):
+    before, now, after = time.time(), await store.now(), time.time()
+    assert before - 0.001 <= now <= after + 0.001
 
 
 async def test_a_batch_is_read_back_whole_by_a_store_that_was_never_opened(history, location, name):

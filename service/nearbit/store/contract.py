@@ -82,6 +82,9 @@ class Store(Protocol):
 
     async def ping(self) -> None: ...
 
+    async def now(self) -> float:
+        """The store's clock in Unix seconds. Every process reads the same one, whatever its own machine's says."""
+
     async def durability(self) -> str:
         """One sentence on what an acknowledged write survives, as the store is configured now."""
 

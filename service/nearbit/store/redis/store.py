@@ -45,6 +45,11 @@ class RedisStore:
     async def ping(self) -> None:
         await self._read("EXISTS", _REGISTRY)  # unlike PING, this fails while a cluster is down
 
+    async def now(self) -> float:
+        # Each node of a cluster has a clock of its own, so all processes ask the one that holds the registry.
+        seconds, microseconds = await self._router.read(_REGISTRY, ("TIME",))
+        return int(seconds) + int(microseconds) / 1e6
+
     async def durability(self) -> str:
         return await self._router.durability()
 

@@ -51,6 +51,9 @@ class SqliteStore:
     async def ping(self) -> None:
         self._short_reads.call(_rows, "SELECT 1 FROM collections LIMIT 1")
 
+    async def now(self) -> float:
+        return time.time()  # all who share the file are on this machine
+
     async def durability(self) -> str:
         return "SQLite syncs each write to disk before it is acknowledged."
 
