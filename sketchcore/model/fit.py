@@ -56,13 +56,16 @@ def fit_model(texts: Iterable[str], settings: ModelSettings) -> Model:
 def _learn(corpus: Corpus, settings: ModelSettings) -> Floats:
     # Imported here because a server fits in a child process, and should not pay for SciPy itself.
     from scipy.sparse import csr_array
+    from threadpoolctl import threadpool_limits
 
     from sketchcore.model.reflective import reflective_features
 
     offsets, terms, weights, _ = corpus.known_weights()
     x = csr_array((weights, terms, offsets), shape=(len(corpus), len(corpus.vocabulary)))
     if settings.method == "reflective":
-        return reflective_features(x, settings.bits, settings.seed)
+        # BLAS rounds differently for each number of threads, and its threads spin while they wait for a busy core.
+        with threadpool_limits(1, "blas"):
+            return reflective_features(x, settings.bits, settings.seed)
     return lsb_features(x, index_vectors(corpus.vocabulary.terms.keys, settings), settings.reflections)
 
 

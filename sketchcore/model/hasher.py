@@ -60,24 +60,29 @@ class TextHasher(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.reflections = reflections
         self.seed_entries = seed_entries
 
-    def fit(self, texts: Iterable[str], y: object = None) -> Self:
-        """Learn from `texts`, which are read once. `y` is ignored."""
-        self.model_ = fit_model(_checked(texts), ModelSettings(**self.get_params()))
+    def fit(self, X: Iterable[str], y: object = None) -> Self:
+        """Learn from the texts in `X`, which are read once. `y` is ignored."""
+        self.model_ = fit_model(_checked(X), ModelSettings(**self.get_params()))
         return self
 
-    def fit_transform(self, texts: Iterable[str], y: object = None) -> Bytes:
-        texts = list(_checked(texts))
+    def fit_transform(self, X: Iterable[str], y: object = None) -> Bytes:
+        texts = list(_checked(X))
         return self.fit(texts).transform(texts)
 
-    def transform(self, texts: Iterable[str]) -> Bytes:
+    def transform(self, X: Iterable[str]) -> Bytes:
         """Codes: uint8, of shape (texts, bits / 8)."""
         check_is_fitted(self)
-        return _in_chunks(self.model_.codes, texts)
+        return _in_chunks(self.model_.codes, X)
 
-    def vectors(self, texts: Iterable[str]) -> Floats:
+    def vectors(self, X: Iterable[str]) -> Floats:
         """Reflected vectors: float32, of shape (texts, bits). Each has unit length, or is zero for a wordless text."""
         check_is_fitted(self)
-        return _in_chunks(self.model_.vectors, texts)
+        return _in_chunks(self.model_.vectors, X)
+
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
+        """A name for each byte of a code. `input_features` is ignored, as a text has no columns."""
+        check_is_fitted(self)
+        return np.array([f"texthasher{byte}" for byte in range(self.model_.settings.bits // 8)], object)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

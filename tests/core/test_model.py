@@ -3,14 +3,17 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, normalize
+from threadpoolctl import threadpool_limits
 
 from sketchcore import TextHasher
 from sketchcore.model.fit import fit_model
@@ -21,6 +24,7 @@ from sketchcore.model.model import Model
 from sketchcore.model.projection import Features
 from sketchcore.model.settings import ModelSettings
 from tests.support import texts
+from tests.support.texts import texts as made_up
 
 TEXTS = texts.texts(300)
 TOPIC = np.arange(len(TEXTS)) % texts.TOPICS
@@ -183,3 +187,21 @@ def test_it_works_in_a_grid_search():
     search = GridSearchCV(clone(pipeline), {"texthasher__reflections": np.array([0, 2])}, cv=2).fit(TEXTS, TOPIC)
     assert search.best_params_ == {"texthasher__reflections": 2}
     assert search.best_score_ > 0.9
+
+
+def test_a_seed_gives_one_model_whatever_the_number_of_blas_threads():
+    some = made_up(3000)
+
+    def stored_model(threads):
+        with threadpool_limits(threads, "blas"):
+            return TextHasher().fit(some).model_.features.rows
+
+    assert np.array_equal(stored_model(1), stored_model(4))
+
+
+def test_the_hasher_names_its_columns_in_a_pipeline():
+    frame = pd.DataFrame({"body": ["the printer jams", "a late invoice"]})
+    columns = make_column_transformer((TextHasher(bits=32), "body")).set_output(transform="pandas")
+    codes = columns.fit_transform(frame)
+    assert [*codes] == [f"texthasher__texthasher{byte}" for byte in range(4)]
+    assert np.array_equal(codes, TextHasher(bits=32).fit(X=frame.body).transform(X=frame.body))
