@@ -1,7 +1,8 @@
 """How a handler is called. FastAPI documents it from its signature, and a shorter path than FastAPI's own runs it.
 
-A handler may take `request`, its path parameters, a `body` model and an `options` model of the query string. It returns
-a dataclass of `nearbit.results`, or a `reply` with one if the status is not the route's usual one.
+A handler takes `request`, and may take its path parameters, a `body` model and an `options` model of the query string.
+Anything else, such as a dependency, is refused when the route is defined. A handler returns a dataclass of
+`nearbit.results`, or a `reply` with one if the status is not the route's usual one.
 """
 
 import inspect
@@ -19,6 +20,7 @@ from nearbit.api.access import is_read
 from nearbit.api.answers import check_size
 from nearbit.api.bodies import JSON, read_json, validated
 from nearbit.api.capacity import SMALL_BYTES
+from nearbit.api.signatures import check_route
 from nearbit.engine.catalog import NAME_PATTERN, Catalog
 from nearbit.errors import InvalidRequest
 from nearbit.requests.base import Request as NoOptions
@@ -55,6 +57,7 @@ class LeanRoute(APIRoute):
     def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
         assert inspect.iscoroutinefunction(endpoint)
         super().__init__(path, endpoint, **options)
+        check_route(self)
         hints = get_type_hints(endpoint)
         self._body_model, self._options_model = hints.get("body"), hints.get("options")
         self._default_options = self._options_model and self._options_model()

@@ -7,12 +7,14 @@ from fastapi import FastAPI
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from nearbit.api.routing import LeanRoute
+from nearbit.api.signatures import check_application
 
 
 class Shortcut:
     """What matches no `LeanRoute` is left to FastAPI: the docs, the console, HEAD, 404 and 405."""
 
     def __init__(self, app: FastAPI, guarded: Callable[[ASGIApp], ASGIApp]) -> None:
+        check_application(app, LeanRoute)
         self._app, self._run_route = app, guarded(_run_route)
         self._routes: dict[str | None, list[LeanRoute]] = defaultdict(list)
         for route in app.routes:
