@@ -1,5 +1,6 @@
 """Limits at their defaults under a cap on memory, then overload, and clients that stall."""
 
+import gzip
 import json
 import re
 import resource
@@ -235,15 +236,45 @@ def test_overload_is_refused_while_health_routes_answer(capped):
     wait_until_idle(capped)
 
 
-def test_large_bodies_share_a_budget_that_queries_do_not_need(capped):
+def send_part(service, caller, size):
+    """Return once the service holds `size` more bytes of the caller's body."""
+    before = Scrape(service).total("nearbit_buffered_bytes")
+    caller.send(b" " * size)
+    wait_until(lambda: Scrape(service).total("nearbit_buffered_bytes") == before + size)
+
+
+def test_a_declared_length_takes_none_of_the_budget(capped):
     with ExitStack() as callers:
         for _ in range(DEFAULTS.max_buffered_bytes // DEFAULTS.max_body_bytes):
             callers.enter_context(Caller(capped)).hold("/collections/c/documents", DEFAULTS.max_body_bytes)
-        upload = callers.enter_context(Caller(capped)).begin("/collections/c/documents", MIB)
-        assert_overloaded(upload.response(), "NEARBIT_MAX_BUFFERED_BYTES")
+        assert capped.http.post("/collections/c/search", content='{"id":"d1"}' + " " * MIB, headers=JSON).is_success
+        assert capped.http.get("/collections/c/documents?limit=10000").is_success
+        wait_until(lambda: Scrape(capped).total("nearbit_buffered_bytes") == 0)
+    wait_until_idle(capped)
+
+
+def test_large_bodies_share_a_budget_in_which_the_furthest_always_finishes(capped):
+    query, length = b'{"id":"d1"}', DEFAULTS.max_body_bytes
+    parts = [size * MIB for size in (52, 51, 51, 51, 51)]
+    assert sum(parts) == DEFAULTS.max_buffered_bytes
+    with ExitStack() as callers:
+        uploads = [callers.enter_context(Caller(capped)).begin("/collections/c/search", length) for _ in parts]
+        for upload, size in zip(uploads, parts, strict=True):
+            send_part(capped, upload, size)
+        late = capped.http.post("/collections/c/search", content=query + b" " * MIB, headers=JSON)
+        assert_overloaded(late, "NEARBIT_MAX_BUFFERED_BYTES")
         assert_overloaded(capped.http.get("/collections/c/documents?limit=10000"), "NEARBIT_MAX_BUFFERED_BYTES")
         assert capped.collection("c").hit_ids(id="d1")
+        assert uploads[0].send(query.rjust(length - parts[0])).response().is_success
     wait_until_idle(capped)
+
+
+@pytest.mark.parametrize("kind", [JSON, NDJSON])
+def test_gzip_that_unpacks_past_the_cap_is_refused(capped, kind):
+    packed = gzip.compress(b"x" * MIB) * (2 * HEADROOM // MIB)
+    response = capped.http.post("/collections/c/documents", content=packed, headers=kind | {"Content-Encoding": "gzip"})
+    status, _, message = failure(response)
+    assert (status, "NEARBIT_MAX_BODY_BYTES" in message) == (413, True)
 
 
 def test_clients_that_stall_are_cut_off(tight):

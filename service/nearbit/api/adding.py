@@ -71,7 +71,7 @@ async def _take_list(request: Request, ingest: Ingest, config: Config) -> None:
 
 async def _take_lines(request: Request, ingest: Ingest, config: Config) -> None:
     number = 0
-    async for lines in read_lines(request, config.max_body_bytes):
+    async for lines in read_lines(request, config):
         for line in lines:
             number += 1
             if line is not None and (not line or line.isspace()):

@@ -14,9 +14,10 @@ from fastapi_offline import FastAPIOffline
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
-from nearbit.api import adding, collections, console, documents, duplicates, health, kernels, queries
+from nearbit.api import adding, collections, console, docs, documents, duplicates, health, kernels, queries
 from nearbit.api.access import declare_keys
 from nearbit.api.balance import Balance
+from nearbit.api.bodies import JSON, MERGE_PATCH
 from nearbit.api.capacity import Capacity
 from nearbit.api.failures import handle_framework_errors
 from nearbit.api.guard import Guard
@@ -46,7 +47,7 @@ def create_app(config: Config, shared_directory: Path | None = None) -> ASGIApp:
             guard,
             allow_origins=config.cors_origins,
             allow_methods=["*"],
-            allow_headers=["Authorization", "Content-Type", "X-Request-Id"],
+            allow_headers=["Authorization", "Content-Encoding", "Content-Type", "X-Request-Id"],
             expose_headers=["Retry-After", "X-Request-Id"],
         )
 
@@ -61,11 +62,12 @@ def routed_app(**options: Any) -> FastAPI:
         version=version("nearbit"),
         summary="Similarity search that learns meaning from your own texts.",
         redirect_slashes=False,
+        docs_url=None,
         redoc_url=None,
         **options,
     )
     # Routes are tried in order, so the busiest come first.
-    modules = queries, adding, health, documents, kernels, duplicates, collections, console
+    modules = queries, adding, health, documents, kernels, duplicates, collections, console, docs
     app.router.routes[:0] = [route for module in modules for route in module.router.routes]
     handle_framework_errors(app)
     app.openapi = partial(_specification, app)  # type: ignore[method-assign]
@@ -75,6 +77,10 @@ def routed_app(**options: Any) -> FastAPI:
 def _specification(app: FastAPI) -> dict[str, Any]:
     specification = FastAPI.openapi(app)
     declare_keys(specification)
+    for operations in specification["paths"].values():
+        if "patch" in operations:
+            content = operations["patch"]["requestBody"]["content"]
+            content[MERGE_PATCH] = content[JSON]
     return specification
 
 

@@ -9,12 +9,13 @@ import msgspec
 from fastapi import Request
 from pydantic import BaseModel, ValidationError
 
+from nearbit.api.compression import ReadChunk, decode_content
 from nearbit.api.json_limits import check_objects, check_values, key_check
 from nearbit.config import Config
 from nearbit.errors import BodyTooLarge, InvalidJson, InvalidRequest, LimitExceeded, NearbitError, UnsupportedMediaType
 from nearbit.requests.base import explained
 
-JSON, NDJSON = "application/json", "application/x-ndjson"
+JSON, NDJSON, MERGE_PATCH = "application/json", "application/x-ndjson", "application/merge-patch+json"
 
 
 def media_type(request: Request) -> str:
@@ -22,36 +23,42 @@ def media_type(request: Request) -> str:
     return declared.partition(b";")[0].strip().lower().decode("latin-1")
 
 
-async def _next_chunk(request: Request) -> tuple[bytes, bool]:
-    """With whether more will follow."""
-    message = await request.receive()
-    if message["type"] == "http.disconnect":
-        raise InvalidRequest("The connection closed before the body ended.")
-    return message["body"], message["more_body"]
+def _open_body(request: Request, config: Config) -> ReadChunk:
+    async def read() -> tuple[bytes, bool]:
+        message = await request.receive()
+        if message["type"] == "http.disconnect":
+            raise InvalidRequest("The connection closed before the body ended.")
+        return message["body"], message["more_body"]
+
+    encoding = request.scope["named_headers"].get(b"content-encoding")
+    return decode_content(read, encoding, config) if encoding else read
 
 
 async def read_json(request: Request, config: Config) -> bytes:
     """The bytes of a JSON body, or none if there is no body."""
-    chunks, size, more = [], 0, True
-    _make_room(request, int(request.scope["named_headers"].get(b"content-length", 0)), config)
+    if int(request.scope["named_headers"].get(b"content-length", 0)) > config.max_body_bytes:
+        raise too_large("The body", config)
+    read, chunks, size, more = _open_body(request, config), [], 0, True
     while more:
-        chunk, more = await _next_chunk(request)
+        chunk, more = await read()
         size += len(chunk)
-        _make_room(request, size, config)
+        if size > config.max_body_bytes:
+            raise too_large("The body", config)
+        request.scope["claim"].hold(size)  # only what has come, since a declared length costs its sender nothing
         chunks.append(chunk)
-    if size and media_type(request) != JSON:
+    if size and (kind := media_type(request)) != JSON and (kind, request.method) != (MERGE_PATCH, "PATCH"):
         raise UnsupportedMediaType(
             f"Add the header 'Content-Type: {JSON}'. For documents, one to a line, it is '{NDJSON}'."
         )
     return b"".join(chunks).removeprefix(codecs.BOM_UTF8)
 
 
-async def read_lines(request: Request, longest: int) -> AsyncIterator[list[bytes | None]]:
+async def read_lines(request: Request, config: Config) -> AsyncIterator[list[bytes | None]]:
     """The body's lines, as they arrive. One that is too long comes as None, and is never held whole."""
     unfinished: list[bytes] = []
-    size, more = 0, True
+    read, longest, size, more = _open_body(request, config), config.max_body_bytes, 0, True
     while more:
-        chunk, more = await _next_chunk(request)
+        chunk, more = await read()
         *ended, rest = chunk.split(b"\n")
         if ended:
             first = b"".join([*unfinished, ended[0]]) if size + len(ended[0]) <= longest else None
@@ -104,9 +111,3 @@ def parsed(text: bytes, config: Config) -> Any:
 
 def too_large(subject: str, config: Config) -> NearbitError:
     return BodyTooLarge(f"{subject} is over the limit of {config.describe('max_body_bytes')} bytes.")
-
-
-def _make_room(request: Request, size: int, config: Config) -> None:
-    if size > config.max_body_bytes:
-        raise too_large("The body", config)
-    request.scope["claim"].hold(size)

@@ -8,10 +8,13 @@ SMALL_BYTES = 64 << 10
 
 
 class Capacity:
+    """What one worker's requests hold between them. Only a `Claim` changes it."""
+
     def __init__(self, config: Config) -> None:
         self.config = config
         self.requests = 0
         self.buffered_bytes = 0
+        self.holders: set[Claim] = set()  # of those bytes
 
 
 class Claim:
@@ -27,16 +30,24 @@ class Claim:
         self._capacity, self._bytes = capacity, 0
 
     def hold(self, size: int) -> None:
-        """Make room for `size` bytes of body or answer in all. The only large request always has room."""
+        """Make room for `size` bytes of body or answer in all.
+
+        The request that holds the most always has room. Otherwise uploads that each hold a part could be refused in
+        turn, and retried, without one ever finishing. So the budget is passed by at most one request's size.
+        """
         if size <= SMALL_BYTES or size <= self._bytes:
             return
         capacity = self._capacity
         others = capacity.buffered_bytes - self._bytes
-        if others and others + size > capacity.config.max_buffered_bytes:
+        is_over = others + size > capacity.config.max_buffered_bytes
+        if is_over and any(holder._bytes > self._bytes for holder in capacity.holders):
             limit = capacity.config.describe("max_buffered_bytes")
             raise Overloaded(f"Other requests leave no room within {limit} bytes. Try again shortly.")
         capacity.buffered_bytes, self._bytes = others + size, size
+        capacity.holders.add(self)
 
     def release(self) -> None:
         self._capacity.requests -= 1
-        self._capacity.buffered_bytes -= self._bytes
+        if self._bytes:
+            self._capacity.buffered_bytes -= self._bytes
+            self._capacity.holders.remove(self)

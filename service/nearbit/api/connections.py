@@ -58,7 +58,8 @@ class GuardedConnection(HttpToolsProtocol):
             while data:
                 data = self._parse(data)
         except HttpParserError:
-            self._refuse(InvalidHttp("This is not an HTTP/1.1 request. Percent-encode the URL, and do not use TLS."))
+            advice = "Send exactly one Host header, percent-encode the URL, and do not use TLS."
+            self._refuse(InvalidHttp(f"This is not a valid HTTP/1.1 request. {advice}"))
         if self._header_bytes > self._settings.max_header_bytes:
             limit = self._settings.describe("max_header_bytes")
             self._refuse(HeadersTooLarge(f"The URL and headers are over the limit of {limit} bytes."))
