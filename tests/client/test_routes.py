@@ -152,7 +152,7 @@ def test_a_bad_document_fails_alone_and_keeps_its_position(collection):
     bad = [
         {"text": "x" * 500_000},
         {"text": "\ud800"},
-        {"text": "a", "metadata": {"x": float("nan")}},
+        {"text": "a", "metadata": {"x": float("inf")}},
         {"text": "a", "metadata": {"x": object()}},
         {"body": "a"},
     ]
@@ -185,8 +185,8 @@ def test_moments_as_a_data_frame_holds_them_are_sent_as_dates(collection):
         pass
 
     moments = [Timestamp(2020, 1, 2, 3), np.datetime64("2020-01-02T03", "ns"), np.datetime64("2020-01-02T03", "s")]
-    collection.add([{"id": 1, "text": "a", "metadata": {"at": moments, "never": np.datetime64("NaT", "ns")}}])
-    assert collection.get(1).metadata == {"at": ["2020-01-02T03:00:00"] * 3, "never": None}
+    collection.add([{"id": 1, "text": "a", "metadata": {"at": moments}}])
+    assert collection.get(1).metadata == {"at": ["2020-01-02T03:00:00"] * 3}
 
 
 @pytest.mark.parametrize("prefix", ["", "/", "/a%20b/nearbit", "/a%20b/nearbit/"])

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from nearbit.client.arguments import spelled_out
-from nearbit.client.encoding import encoded
+from nearbit.client.encoding import encode_document
 from nearbit.client.exchange import Connection, Reply
 from nearbit.client.steps import END, Next, Steps
 from nearbit.errors import BodyTooLarge, InvalidDocument, InvalidJson, LimitExceeded, NearbitError
@@ -53,8 +53,10 @@ class Upload:
     def run(
         self, documents: Iterable[NewDocument] | AsyncIterable[NewDocument], batch_size: int, batch_bytes: int
     ) -> Steps[AddSummary]:
-        if isinstance(documents, str | bytes | Mapping) or hasattr(documents, "columns"):
-            raise TypeError("Give documents in an iterable: [document] for one, or frame.to_dict('records').")
+        if isinstance(documents, str | bytes | Mapping):
+            raise TypeError("Give documents in an iterable: [document] for one.")
+        if hasattr(documents, "columns"):
+            raise TypeError(_advise_on_frame(documents))
         summary = self._summary
         try:
             source = Next(iter(documents) if isinstance(documents, Iterable) else aiter(documents))
@@ -74,7 +76,7 @@ class Upload:
         size = 0
         while (document := (yield source)) is not END:
             try:
-                item = bytes(document) if isinstance(document, msgspec.Raw) else encoded(spelled_out(document))
+                item = bytes(document) if isinstance(document, msgspec.Raw) else encode_document(spelled_out(document))
             except (TypeError, ValueError, RecursionError) as error:
                 yield from self._send(batch)
                 batch, size = [], 0
@@ -124,3 +126,14 @@ class Upload:
         self._summary.errors.append(FailedDocument(len(self._summary.ids), error.code, str(error)))
         self._summary.failed += 1
         self._summary.ids.append(None)
+
+
+def _advise_on_frame(frame: Any) -> str:
+    """The advice is code that runs as it stands, so it names a column that this frame has."""
+    if not hasattr(frame, "iloc"):
+        return "Give a table's rows one by one, each as {'id': ..., 'text': ..., 'metadata': {...}}."
+    sizes = {name: sum(len(cell) for cell in cells if isinstance(cell, str)) for name, cells in frame.head().items()}
+    text = "text" if "text" in sizes else max(sizes, key=sizes.__getitem__, default="text")
+    metadata = "{k: v for k, v in row.items() if v is not None}"  # `to_dict` turns pd.NA into None
+    document = f"{{'id': row.pop('id', None), 'text': row.pop({text!r}), 'metadata': {metadata}}}"
+    return f"Turn the frame's rows into documents: collection.add({document} for row in frame.to_dict('records'))"

@@ -12,7 +12,7 @@ import httpx
 import msgspec
 
 from nearbit import errors
-from nearbit.client.encoding import encoded
+from nearbit.client.encoding import encode_request
 from nearbit.client.steps import Pause, Steps
 from nearbit.errors import BodyTooLarge, FitFailed, NearbitError, NotReady, Overloaded, UnreadableCollection
 from nearbit.results import ErrorResult
@@ -60,7 +60,7 @@ class Connection:
         self, kind: type[Result], method: str, path: str, body: Mapping[str, Any] | None = None, **options: Any
     ) -> Steps[Result]:
         """Fields of `body` that are None are left to the service's defaults."""
-        reply = yield from self.send(method, path, None if body is None else encoded(_given(body)), **options)
+        reply = yield from self.send(method, path, None if body is None else encode_request(_given(body)), **options)
         return self.decoded(reply.response, kind)
 
     def send(

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from nearbit.client.adding import BATCH_BYTES, BATCH_DOCUMENTS, AddSummary, NewDocument, Upload
 from nearbit.client.arguments import Filter, Id, Item, Kernel, Sketch, all_spelled_out, batches, in_path, spelled_out
+from nearbit.client.encoding import convert_patch
 from nearbit.client.exchange import Connection
 from nearbit.client.steps import Steps, operation
 from nearbit.errors import CollectionNotFound, InvalidRequest
@@ -157,8 +158,8 @@ class DocumentRoutes(SketchRoutes):
 
     @operation
     def patch(self, id: Id, metadata: Mapping[str, Any]) -> Steps[Document]:
-        """Merge `metadata` into the document's. None removes a key."""
-        return self._connection.call(Document, "PATCH", self._path_of(id), {"metadata": metadata})
+        """Merge `metadata` into the document's. None or a missing value, such as NaN, removes a key."""
+        return self._connection.call(Document, "PATCH", self._path_of(id), {"metadata": convert_patch(metadata)})
 
     @operation
     def delete(self, id: Id) -> Steps[DeleteResult]:
