@@ -168,6 +168,37 @@ def test_an_export_that_is_empty_cut_short_or_at_odds(nearbit, collection, ticke
     assert "already has bits=128" in nearbit("add", tickets, "empty.jsonl", code=ExitCode.FAILED).stderr
 
 
+def test_options_win_over_an_exports_settings(nearbit, collection):
+    settings = collection.create(seed_entries=7, auto_fit=False).info()["settings"]
+    collection.add({"a": "Die Drucker klemmen"})
+    nearbit("export", collection.name, "-o", "a.jsonl")
+    for arguments, changes in [
+        (["--language", "german"], {"language": "german"}),
+        (["--method", "lsb", "--bits", 64], {"method": "lsb", "bits": 64}),
+        (["--seed", 3, "--auto-fit"], {"seed": 3, "auto_fit": True}),
+    ]:
+        nearbit("drop", collection.name, "-y")
+        assert "1 added" in nearbit("add", collection.name, "a.jsonl", *arguments).stdout
+        assert collection.info()["settings"] == settings | changes
+
+
+def test_a_restore_that_stores_nothing_leaves_no_collection(nearbit, collection, tickets):
+    opening, *documents, closing = nearbit("export", tickets).stdout.splitlines(keepends=True)
+    whole = [opening, *documents, closing]
+    nearbit("drop", tickets, "-y")
+    for lines, arguments in [
+        (whole, ["--language", "klingon"]),
+        (whole, ["--skip-duplicates", 1, "--duplicate-scope", "misspelt"]),
+        ([*whole, opening.replace("english", "german"), closing], []),
+        ([opening], []),
+        ([opening, '{"id": "..", "text": "a"}\n', closing], []),
+        (['{"id": "..", "text": "a"}\n'], ["--language", "german"]),
+    ]:
+        Path("a.jsonl").write_text("".join(lines))
+        nearbit("add", tickets, "a.jsonl", *arguments, code=ExitCode.FAILED)
+        assert collection.request("GET").status_code == 404
+
+
 def test_a_document_that_expired_after_the_export_stays_gone(nearbit, collection, tickets):
     export = nearbit("export", tickets).stdout.replace('"id":"8",', '"id":"8","expires_at":"2001-01-01T00:00:00Z",')
     Path("old.jsonl").write_text(export)

@@ -101,3 +101,15 @@ def test_the_files_of_a_folder_are_compared(nearbit):
     nearbit("dedup", "notes", "-o", "kept", code=ExitCode.USAGE)
     Path("notes/d.csv").write_text("text\nother\n")
     assert "drop notes/d.csv, line 2" in nearbit("dedup", "notes").stdout
+
+
+def test_copies_are_cut_out_of_pages_and_joined_files_but_not_out_of_columns(nearbit):
+    for name, whole, copy in [
+        ("a.jsonl", '{"d": {"r": [{"text": "a"}]}}\n{"d": {"r": [{"text":"a"},{"text": "b"}]}}\n', '{"text":"a"},'),
+        ("a.tsv", '\ufeffid\ttext\n1\t"a\n2\tb"\n\ufeffid\ttext\n3\t"a\n4\tc\n', '3\t"a\n'),
+    ]:
+        Path(name).write_bytes(whole.encode())
+        nearbit("dedup", name, "-o", "kept")
+        assert Path("kept").read_bytes() == whole.replace(copy, "").encode()
+    Path("a.json").write_text('{"text": {"0": "a", "1": "a"}}')
+    assert "orient='records'" in nearbit("dedup", "a.json", "-o", "kept", code=1).stderr

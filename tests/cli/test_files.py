@@ -2,6 +2,7 @@ import gzip
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from nearbit.files.documents import read_entries
@@ -15,6 +16,7 @@ DOCUMENTS = [
 ]
 FLAT = [{"id": document["id"], "text": document["text"], **document["metadata"]} for document in DOCUMENTS]
 LINES = "".join(json.dumps(row) + "\n" for row in FLAT)
+PAGES = [{"data": {"tickets": rows}, "next": "abc"} for rows in (FLAT[:1], FLAT[1:], [])]
 
 
 def separated_by(delimiter):
@@ -50,6 +52,10 @@ SAVED = {
     "case.CSV": CLEAN.replace("id,text", "ID , Text"),
     "joined.csv": CLEAN.replace("\n8", "\nid,text,zip,year\n8"),
     "trailing.csv": CLEAN.replace("year\n", "year,\n").replace("2020\n", "2020,\n"),
+    "joined-marks.csv": "\ufeff" + CLEAN.replace("\n8", '\n\ufeff"id",text,zip,year\n8'),
+    "joined-titles.csv": "Tickets\n" + CLEAN.replace("\n8", "\n\ufeffTickets\nID,Text,ZIP,Year,\n8"),
+    "joined-reordered.csv": CLEAN.replace("8,Late invoice,10001,2021", "year,zip,text,id\n2021,10001,Late invoice,8"),
+    "wide-title.csv": "Tickets,from,Monday,on\n" + CLEAN,
     "packed.csv.gz": gzip.compress(CLEAN.encode()),
     "no-extension": CLEAN,
     "flat.jsonl": LINES,
@@ -60,6 +66,16 @@ SAVED = {
     "one-after-another.json": "".join(json.dumps(row, indent=1) for row in FLAT),
     "reply.json": json.dumps({"count": 2, "tags": ["a"], "tickets": FLAT, "next": None}),
     "request.json": json.dumps({"documents": DOCUMENTS}),
+    "joined.jsonl": "\ufeff" + LINES.replace("}\n", "}\n\ufeff"),
+    "joined.json": "".join("\ufeff" + json.dumps([row]) for row in FLAT),
+    "nested.json": json.dumps({"data": {"page": {"of": 1}, "items": FLAT}}),
+    "two-arrays.json": json.dumps({"users": [{"id": 1, "name": "x" * 500}], "tickets": FLAT}),
+    "pages.json": "\n".join(map(json.dumps, PAGES)),
+    "pages.jsonl": "\n".join(map(json.dumps, PAGES)),
+    "array-of-pages.json": json.dumps(PAGES),
+    "lists.json": json.dumps(pd.DataFrame(FLAT).to_dict("list")),
+    **{f"by-{orient}.json": pd.DataFrame(FLAT).to_json(orient=orient) for orient in ("columns", "index", "split")},
+    "table.json": pd.DataFrame(FLAT).to_json(orient="table", index=False),
     "json-without-extension": LINES,
 }
 
@@ -88,7 +104,16 @@ def test_another_encoding_is_named_and_never_guessed(encoding):
         ("a.jsonl", '{"fields": {"summary": "a"}}', {}, "--text-field fields.summary"),
         ("a.csv", CLEAN, {"id_field": "key"}, "no field named 'key'"),
         ("a.csv", 'id,text\n1,a\n2,"never closed\n3,b\n', {}, "line 3: .*quote"),
-        ("a.tsv", 'id\ttext\n1\t"Hello" she said\n', {}, "line 2: .*--no-quotes"),
+        ("a.csv", 'id,text\n1,"Hello" she said\n', {}, "line 2: .*--no-quotes"),
+        ("a.tsv", 'id\ttext\n1\t"cut\nshort', {}, "line 2: .*quote"),
+        ("a.csv", "Body,Kind\nIt jams,html\nLate,text\nLost,html\n", {}, "It has 'Body', 'Kind'"),
+        ("a.csv", "No,Kind,Body\n1,text,It jams\n2,html,Late\n", {}, "It has 'No', 'Kind', 'Body'"),
+        ("a.csv", "Kind,Body\n\nhtml,It jams\n\ntext,Late\n\nhtml,Lost\n", {}, "It has 'Kind', 'Body'"),
+        ("a.csv", "No,Body\n1,a|text|b\n2,Late\n", {}, "It has 'No', 'Body'"),
+        ("a.json", '{"data": {"items": [{"body": "It jams again"}]}}', {}, "--text-field body"),
+        ("a.json", '{"body": {"0": "It jams"}, "n": {"0": 1}}', {}, "--text-field body"),
+        ("a.jsonl", '{"id": 1, "body": "a", "replies": [{"text": "b"}]}\n' * 2, {}, "--text-field body"),
+        ("a.json", '{"a": [{"text": "a"}]}', {"rows_field": "b"}, "no array named 'b'"),
         ("a.json", '[{"text": "a"},\n{"text": "b"}\n', {}, "line 3: is not valid JSON"),
         ("a.json", "[" * 100_000, {}, "nested too deeply"),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], {}, "not a whole gzip file"),
@@ -137,6 +162,68 @@ def test_tables_of_other_shapes():
     assert "holds no rows" in read("id,text\n")[2]
 
 
+def texts_in(content, name="rows.csv", **options):
+    documents, problems, _ = read(content, name, **options)
+    assert not problems
+    return [document["text"] for document in documents]
+
+
+def test_empty_columns_after_the_only_one_are_no_part_of_its_text():
+    assert read('text,,\r\nJam,,\r\n"Late, again",,\r\n') == ([{"text": "Jam"}, {"text": "Late, again"}], [], "")
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ['"So good', "late", 'a 27"', "fine"],
+        ['"Hello" she said', "late"],
+        ['"never closed', "late", "fine"],
+        ['"one', '"two', 'three"', '"four" five'],
+    ],
+)
+def test_a_tsv_that_never_quotes_keeps_its_rows_and_its_quotes(texts):
+    rows = "".join(f"{number}\t{text}\tx\n" for number, text in enumerate(texts))
+    assert texts_in("id\ttext\tteam\n" + rows, "a.tsv") == texts
+
+
+@pytest.mark.parametrize("delimiter", "\t,")
+@pytest.mark.parametrize("text", ["code:\n\tindented", "Hi\nthanks,\tBob", 'a "b"\n2\tc', "a\n\nb"])
+def test_quoted_lines_stay_one_cell(text, delimiter):
+    assert texts_in(pd.DataFrame({"id": [1], "text": [text]}).to_csv(sep=delimiter, index=False)) == [text]
+
+
+def test_a_quoted_cell_that_looks_like_rows_of_a_csv_is_noted():
+    assert "line 2: has a quoted cell whose lines look like rows" in read('id,text\n1,"So good\n2,a 27"\n')[2]
+
+
+def test_points_in_a_file_of_commas_are_decimal_unless_they_look_like_thousands():
+    for cells, values in [(["3.142", "1.250"], [3.142, 1.25]), (["950", "1.250"], ["950", "1.250"])]:
+        documents = read("text,x\n" + "".join(f"a,{cell}\n" for cell in cells))[0]
+        assert [document["metadata"]["x"] for document in documents] == values
+
+
+def test_joined_files_may_differ_in_their_columns():
+    documents = read("text,tag\na,1\ntext,tag,tag,team\nb,2,3,x\n")[0]
+    assert [document["metadata"] for document in documents] == [{"tag": 1}, {"tag": ["2", "3"], "team": "x"}]
+    assert texts_in("\ufeffa\n\ufeffb\n", format=Format.LINES) == ["a", "b"]
+
+
+def test_the_advice_for_several_arrays_of_texts_works(nearbit):
+    Path("a.json").write_text(json.dumps({"data": {"open": FLAT[1:], "closed": FLAT[:1]}}))
+    advice = nearbit("add", "c", "a.json", "--dry-run", code=1).stderr.partition("as in ")[2].rstrip(".\n")
+    assert json.loads(nearbit("add", "c", "a.json", "--dry-run", *advice.split()).stdout) == DOCUMENTS[1]
+
+
+def test_a_row_that_lacks_its_text_is_not_taken_for_a_page():
+    documents, problems, _ = read('{"replies": [{"text": "a"}]}\n{"text": "b"}\n', "a.jsonl")
+    assert (documents, len(problems)) == ([{"text": "b"}], 1)
+
+
+def test_a_frames_own_index_is_a_field():
+    frame = pd.DataFrame({"text": ["a", "b"]}, index=[7, 9])
+    assert read(frame.to_json(), "a.json", id_field="index")[0] == [{"id": "7", "text": "a"}, {"id": "9", "text": "b"}]
+
+
 def test_fields_are_chosen_by_name_or_path():
     row = {"Key": 7.0, "Ticket Title": "Jam", "fields": {"body": "It jams", "team": "x"}}
     documents = read(json.dumps(row), "a.json", text_fields=["ticket_title", "fields.body"], id_field="key")[0]
@@ -156,10 +243,19 @@ def test_fields_are_chosen_by_name_or_path():
         (["+4412345", "4412345"], {}, ["+4412345", "4412345"], ""),
         (["1.10", "1.2"], {"keep_text": ["X"]}, ["1.10", "1.2"], ""),
         (["3", "1,234"], {}, ["3", "1,234"], "line 3: 'x' is kept as text, because of '1,234'"),
+        (["950", "1.250"], {}, ["950", "1.250"], "1.25 with --decimal-point, and 1250 with --decimal-comma"),
+        (["950", "1.250"], {"decimal_comma": False}, [950, 1.25], ""),
+        (["0.5", "1.250"], {}, [0.5, 1.25], ""),
+        (["1,250.5", "12,000"], {}, [1250.5, 12000], ""),
+        (["１２．５", "−3", "(4.5)", "6-"], {}, [12.5, -3, -4.5, -6], ""),
+        (["1", "2", "3-"], {}, ["1", "2", "3-"], "because of '3-'"),
         (["1.234,5", "1 000", "1.234"], {"decimal_comma": True}, [1234.5, 1000, 1234], ""),
         (["01/02/2024"], {}, ["01/02/2024"], "--date-format"),
         (["01/02/2024"], {"date_format": "%d/%m/%Y"}, ["2024-02-01"], ""),
         (["1.2.24 09:30"], {"date_format": "%d.%m.%y %H:%M"}, ["2024-02-01T09:30:00"], ""),
+        (["31.01.2024"], {}, ["31.01.2024"], "such as --date-format '%d.%m.%Y'."),
+        (["2024/02/01"], {}, ["2024-02-01"], ""),
+        (["1 Feb 2024", "31 May 2024"], {}, ["2024-02-01", "2024-05-31"], ""),
         (["2024-02-01"], {}, ["2024-02-01"], ""),
     ],
 )
@@ -173,6 +269,8 @@ def test_surprising_cells_are_kept_and_noted():
     values, notes = column(*["5"] * 1000, "02134")
     assert values[-2:] == [5, "02134"]
     assert "line 1002: 'x' is kept as text here" in notes
+    assert column(*["5"] * 1000, "1.250")[0][-1] == "1.250"
+    assert "'7.0' is not '7'" in read("id,text\n7.0,a\n,b\n")[2]
     assert "day counts" in read("id,text,created\n1,a,45293\n")[2]
     assert "line 3: has an empty text" in read("id,text,n\n1,a,2\nTotal,,2\n")[2]
     assert "line 2: has no id" in read("text,n\na,2\n")[2]

@@ -28,6 +28,7 @@ def add(
     ] = None,
     text_field: options.TextFields = None,
     id_field: options.IdField = None,
+    rows_field: options.RowsField = None,
     format: options.FileFormat = None,
     encoding: options.Encoding = "utf-8",
     delimiter: options.Delimiter = None,
@@ -36,12 +37,24 @@ def add(
         list[str] | None, Option(help="A column that is text, though it looks like numbers.", rich_help_panel=READING)
     ] = None,
     decimal_comma: Annotated[
-        bool, Option("--decimal-comma", help="Numbers are written like 1.234,5.", rich_help_panel=READING)
-    ] = False,
+        bool | None,
+        Option(
+            "--decimal-comma/--decimal-point",
+            help="Numbers are written like 1.234,5, or like 1,234.5.",
+            show_default="as each column shows",
+            rich_help_panel=READING,
+        ),
+    ] = None,
     date_format: Annotated[
         str | None, Option(help="Dates are written like this, as in %d/%m/%Y.", rich_help_panel=READING)
     ] = None,
     language: options.Language = None,
+    method: options.Method = None,
+    bits: options.Bits = None,
+    seed: options.Seed = None,
+    auto_fit: Annotated[
+        bool | None, Option("--auto-fit/--no-auto-fit", help="Learn new models as documents change.", show_default="on")
+    ] = None,
     skip_duplicates: Annotated[
         float | None, Option(min=0.5, max=1, metavar="T", help="Leave out near-copies. 0.8 suits most uses.")
     ] = None,
@@ -54,6 +67,7 @@ def add(
     """Add documents from CSV, TSV, JSON, JSONL or text files, or restore an export.
 
     Fields other than the text and the id become metadata. Adding a file again stores nothing twice.
+    A setting such as --language is for a new collection, and wins over an export's.
     """
     from nearbit.cli.loading import Load, preview, progress_bar
 
@@ -66,6 +80,7 @@ def add(
         delimiter,
         no_quotes,
         id_field=id_field,
+        rows_field=rows_field,
         format=format,
         encoding=encoding,
         other_fields=keep_text or (),
@@ -85,7 +100,8 @@ def add(
         with options.connect(url, api_key) as client:
             client.health()  # a wrong address should not get a long load's patience
         with options.connect(url, api_key, _RETRIES) as client, progress_bar(sources) as show_progress:
-            load = Load(client.collection(name), language, skip_duplicates, duplicate_scope)
+            settings = {"language": language, "method": method, "bits": bits, "seed": seed, "auto_fit": auto_fit}
+            load = Load(client.collection(name), settings, skip_duplicates, duplicate_scope)
             report = load.run(entries, show_progress)
     report.notes = notes.sentences()
     if as_json and not dry_run:

@@ -41,7 +41,7 @@ def create(
     language: options.Language = None,
     method: options.Method = None,
     bits: options.Bits = None,
-    seed: Annotated[int | None, Option(help="The same seed and texts give the same model.", show_default="0")] = None,
+    seed: options.Seed = None,
     no_auto_fit: Annotated[bool, Option("--no-auto-fit", help="Learn a new model only on `nearbit fit`.")] = False,
     as_json: options.AsJson = False,
     url: options.Url = None,

@@ -32,6 +32,7 @@ def dedup(
     ] = None,
     report: Annotated[Path | None, Option(metavar="FILE", help="Write what matched what, as CSV.")] = None,
     id_field: options.IdField = None,
+    rows_field: options.RowsField = None,
     format: options.FileFormat = None,
     encoding: options.Encoding = "utf-8",
     delimiter: options.Delimiter = None,
@@ -48,6 +49,7 @@ def dedup(
         no_quotes,
         id_field=id_field,
         other_fields=match_field or (),
+        rows_field=rows_field,
         format=format,
         encoding=encoding,
     )

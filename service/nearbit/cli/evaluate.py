@@ -31,6 +31,7 @@ def evaluate(
     bits: options.Bits = None,
     seed: Annotated[int, Option(help="For the split and the model.")] = 0,
     text_field: options.TextFields = None,
+    rows_field: options.RowsField = None,
     format: options.FileFormat = None,
     encoding: options.Encoding = "utf-8",
     delimiter: options.Delimiter = None,
@@ -54,7 +55,9 @@ def evaluate(
         raise typer.BadParameter("Drawing needs matplotlib: pip install matplotlib.", param_hint="--plot")
 
     notes = Notes()
-    reading = options.read_options(text_field, delimiter, no_quotes, format=format, encoding=encoding)
+    reading = options.read_options(
+        text_field, delimiter, no_quotes, rows_field=rows_field, format=format, encoding=encoding
+    )
     sources = find_sources([path], reading, notes)
     options.require_new(plot, "--plot", [source.path for source in sources])
     labels = labels_by_text(sources, label_field, reading, notes)

@@ -5,16 +5,16 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import asdict
 from typing import Any
 
 from msgspec import Raw
 
+from nearbit.cli.creation import PendingCreation
 from nearbit.cli.load_report import LoadReport, RowRemark
 from nearbit.cli.terminal import counted, json_line
 from nearbit.client import Collection, NothingAdded
 from nearbit.client.adding import BATCH_BYTES, BATCH_DOCUMENTS
-from nearbit.client.encoding import encoded
+from nearbit.client.encoding import encode_document
 from nearbit.files.documents import Entry
 from nearbit.files.exports import Opening
 from nearbit.files.rows import FileError, listed
@@ -26,9 +26,13 @@ _FIRST_BATCH_BYTES = 1 << 20
 
 class Load:
     def __init__(
-        self, collection: Collection, language: str | None, skip_duplicates: float | None, duplicate_scope: str | None
+        self,
+        collection: Collection,
+        settings: dict[str, Any],
+        skip_duplicates: float | None,
+        duplicate_scope: str | None,
     ) -> None:
-        self._collection, self._language = collection, language
+        self._collection, self._creation = collection, PendingCreation(collection, settings)
         self._copy_rule: dict[str, Any] = {"skip_duplicates": skip_duplicates, "duplicate_scope": duplicate_scope}
         self._report = LoadReport()
         self._restores_a_model = False
@@ -42,12 +46,15 @@ class Load:
                     if sending:
                         sending.result()
                     else:
-                        self._prepare([entry for entry, _ in batch])
+                        self._check_scope([entry for entry, _ in batch])
+                    self._creation.create_for(entry.document for entry, _ in batch)
                     show_progress(report.accepted)
                     sending = sender.submit(self._send, batch)
                 if sending:
                     sending.result()
-            if self._restores_a_model:
+            if report.accepted or (self._creation.has_export and not report.errors):  # an export may be empty
+                self._creation.create()
+            if self._restores_a_model and report.accepted:
                 self._collection.fit()
         except Exception as error:
             if report.accepted:
@@ -62,12 +69,12 @@ class Load:
         size, room = 0, _FIRST_BATCH_BYTES
         for entry in entries:
             if isinstance(entry, Opening):
-                self._collection.create(**asdict(entry.settings))
+                self._creation.adopt(entry.settings)
                 self._restores_a_model |= entry.fitted
             elif entry.problem:
                 self._report.errors.append(RowRemark(entry.place, entry.problem))
             else:
-                body = Raw(encoded(entry.document))
+                body = Raw(encode_document(entry.document))
                 if batch and (len(batch) == BATCH_DOCUMENTS or size + len(body) > room):
                     yield batch
                     batch, size, room = [], 0, min(2 * room, BATCH_BYTES)
@@ -76,15 +83,12 @@ class Load:
         if batch:
             yield batch
 
-    def _prepare(self, first: list[Entry]) -> None:
-        """This waits for the first batch, so that a file that cannot be read leaves no collection."""
+    def _check_scope(self, first: list[Entry]) -> None:
         scope = self._copy_rule["duplicate_scope"]
         names = dict.fromkeys(name for entry in first for name in entry.document.get("metadata", ()))
         # Misspelt, it would put all rows in one scope, and skip some that are wanted.
         if scope and scope not in names and scope.partition(".")[0] not in names:
             raise FileError(f"--duplicate-scope names no field of the metadata, which has {listed(names) or 'none'}.")
-        if self._language:
-            self._collection.create(language=self._language)
 
     def _send(self, batch: list[tuple[Entry, Raw]]) -> None:
         try:

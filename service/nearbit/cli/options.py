@@ -45,6 +45,7 @@ ApiKey = Annotated[
 Language = Annotated[str | None, Option(help="A Snowball language, or none.", show_default="english")]
 Method = Annotated[str | None, Option(help="reflective, or the paper's lsb.", show_default="reflective")]
 Bits = Annotated[int | None, Option(help="The length of a code.", show_default="128")]
+Seed = Annotated[int | None, Option(help="The same seed and texts give the same model.", show_default="0")]
 
 OnePath = Annotated[Path, Argument(metavar="PATH", help="A file, a folder, or - for standard input.")]
 TextFields = Annotated[
@@ -52,6 +53,9 @@ TextFields = Annotated[
     Option(help="The field with the text. Repeat it to join several.", show_default="text", rich_help_panel=READING),
 ]
 IdField = Annotated[str | None, Option(help="The field with the id.", show_default="id", rich_help_panel=READING)]
+RowsField = Annotated[
+    str | None, Option(help="The JSON array with the rows, if several have texts.", rich_help_panel=READING)
+]
 FileFormat = Annotated[
     Format | None,
     Option(

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from nearbit.files.exports import is_marker
-from nearbit.files.reading import BYTE_ORDER_MARK, taken_text
-from nearbit.files.rows import ReadOptions, Row, value_of
+from nearbit.files.reading import taken_text
+from nearbit.files.rows import BYTE_ORDER_MARK, FileError, ReadOptions, Row, value_of
 
 _LEADING_COMMA = re.compile(r"\A\s*,")
 
@@ -53,6 +53,11 @@ def pairs_among(texts: list[RowText], threshold: float) -> list[Pair]:
 
 def without_copies(whole: str, pairs: list[Pair]) -> Iterator[str]:
     """Cutting the copies out leaves every other cell, quote, line end and title as it was."""
+    if scattered := [pair.copy.row for pair in pairs if pair.copy.row.start == pair.copy.row.end]:
+        raise FileError(
+            f"{scattered[0].place.file} is laid out as a data frame, so rows cannot be cut out of it. "
+            "Save it with to_json(orient='records'), or list the copies with --report."
+        )
     offset = int(whole.startswith(BYTE_ORDER_MARK))
     starts = [0, *(offset + pair.copy.row.end for pair in pairs)]
     ends = [*(offset + pair.copy.row.start for pair in pairs), len(whole)]

@@ -1,5 +1,6 @@
 """Turn rows into the documents that the service takes."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -29,7 +30,9 @@ def read_entries(source: Source, options: ReadOptions, notes: Notes) -> Iterator
     sheet = read_sheet(source, source.lines(), options, notes)
     if sheet.format != Format.TEXT:
         require_fields(sheet.sample, options)
-    columns = Columns(sheet.sample, options, notes) if sheet.format in (Format.CSV, Format.TSV) else None
+    columns = Columns(sheet.sample, sheet.delimiter, options, notes) if sheet.delimiter else None
+    if columns:
+        _note_float_ids(sheet.sample, options, notes)
     unfinished: list[Place] = []
     for row in sheet.rows:
         if opening := opening_in(row):
@@ -41,6 +44,14 @@ def read_entries(source: Source, options: ReadOptions, notes: Notes) -> Iterator
             yield _entry(row, columns, options, notes)
     for place in unfinished:
         yield Entry(place, {}, "this export has no closing line, so it was cut short and documents may be missing.")
+
+
+def _note_float_ids(sample: list[Row], options: ReadOptions, notes: Notes) -> None:
+    """pandas writes 7 as 7.0 in a column with a gap, but 7.0 could be a version too."""
+    ids = [id for row in sample if (id := value_of(row.fields, options.id_field or "id"))]
+    if ids and all(re.fullmatch(r"\d+\.0", str(id)) for id in ids):
+        remark = f"ids are kept as written, so {ids[0]!r} is not {ids[0][:-2]!r}. Save them as whole numbers for that."
+        notes.add(sample[0].place, remark)
 
 
 def _entry(row: Row, columns: Columns | None, options: ReadOptions, notes: Notes) -> Entry:
@@ -57,7 +68,7 @@ def _entry(row: Row, columns: Columns | None, options: ReadOptions, notes: Notes
     if id not in (None, ""):
         # pandas writes a column of integers as 7.0 once it has a gap.
         document["id"] = int(id) if isinstance(id, float) and id.is_integer() and abs(id) < 2**53 else id
-    elif fields or options.id_field:
+    elif options.id_field or any(value != "" for value in fields.values()):
         notes.add(row.place, _NO_ID)
     if not _EXPIRY.isdisjoint(fields):
         # Only a row in the service's own shape sets one: a coupon's `expires_at` must not delete its document.

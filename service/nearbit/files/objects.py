@@ -1,40 +1,45 @@
-"""Rows of JSON files: one object a line, an array of objects, or such an array inside an object."""
+"""Rows of JSON files: one object a line, an array of objects, such an array inside objects, or a data frame."""
 
 import json
 import re
-from collections.abc import Generator, Iterator
-from itertools import chain
-from typing import Any
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 import msgspec
 
-from nearbit.files.rows import FileError, Format, Place, ReadOptions, Row, has_field
+from nearbit.files.layouts import LOOK_AHEAD, KeyPath, are_pages, find_rows, has_text, holds_array, unpack_frame
+from nearbit.files.rows import BYTE_ORDER_MARK, FileError, Format, Place, ReadOptions, Row
 
-_SPACE = re.compile(r"\s*")
+_SPACE = re.compile(r"[\s\ufeff]*")
 # JSON has none of these, but Python writes them. NaN is how pandas says that a value is missing.
 _DECODER = json.JSONDecoder(parse_constant=lambda name: None if name == "NaN" else name)
 _decode_at = _DECODER.raw_decode
 
 
 def object_rows(file: str, lines: Iterator[str], format: Format, options: ReadOptions) -> Iterator[Row]:
-    """Either layout turns up under either extension, so the first two lines decide."""
+    """Either layout turns up under either extension, so the first lines decide."""
     head: list[str] = []
     filled: list[str] = []
-    while len(filled) < 2 and (line := next(lines, "")):
+    for line in lines:
         head.append(line)
-        filled += [line.strip()] if line.strip() else []
-    spans_lines = filled[0] == "{" or filled[0].startswith("[")
-    if not spans_lines and (format == Format.JSONL or (len(filled) == 2 and _is_json(filled[0]))):
+        filled += [text] if (text := line.removeprefix(BYTE_ORDER_MARK).strip()) else []
+        if len(filled) == LOOK_AHEAD or (len(filled) > 1 and has_text(_parse_or_none(filled[-1]), options)):
+            break
+    spans_lines = not filled or filled[0] == "{" or filled[0].startswith("[")
+    is_by_line = not spans_lines and (
+        format == Format.JSONL or (len(filled) > 1 and _parse_or_none(filled[0]) is not None)
+    )
+    if is_by_line and not are_pages([*map(_parse_or_none, filled)], options):
         return _by_line(file, chain(head, lines))
     return _Whole(file, "".join(chain(head, lines)), options).rows()
 
 
-def _is_json(text: str) -> bool:
+def _parse_or_none(line: str) -> Any:
     try:
-        json.loads(text)
+        return _decoded(line)
     except ValueError, RecursionError:
-        return False
-    return True
+        return None
 
 
 def _row(place: Place, start: int, end: int, value: Any) -> Row:
@@ -63,7 +68,8 @@ def _by_line(file: str, lines: Iterator[str]) -> Iterator[Row]:
     end = 0
     for number, line in enumerate(lines, 1):
         start, end = end, end + len(line)
-        if line.isspace():
+        line = line.removeprefix(BYTE_ORDER_MARK)
+        if not line or line.isspace():
             continue
         try:
             row = _row(Place(file, number), start, end, _decoded(line))
@@ -72,30 +78,67 @@ def _by_line(file: str, lines: Iterator[str]) -> Iterator[Row]:
         yield row
 
 
+class _Element(NamedTuple):
+    """A value and where it lies. From `before` on, its span takes in the comma and the space ahead of it."""
+
+    before: int
+    start: int
+    end: int
+    value: Any
+
+
 class _Whole:
     """Walks the outer arrays and objects itself, to know where each row lies, and leaves the rest to `json`."""
 
     def __init__(self, file: str, text: str, options: ReadOptions) -> None:
         self._file, self._text, self._options = file, text, options
         self._count = 0
+        self._array_end = 0  # the furthest so far
+        self._path: KeyPath | None = None  # to the rows of the last page
 
     def rows(self) -> Iterator[Row]:
         try:
             end = 0
             while (start := self._after_space(end)) < len(self._text):
                 if self._text[start] == "[":
-                    end = yield from self._array(start)
+                    yield from self._read_outer_array(start)
+                    end = self._array_end
                     continue
                 before, (value, end) = end, _decode_at(self._text, start)
-                if (key := self._key_of_rows(value)) is None:
-                    yield self._next_row(before, end, value)
+                is_alone = not before and self._after_space(end) == len(self._text)
+                if is_alone and (frame := unpack_frame(value, self._options)):
+                    yield from (self._next_row(0, 0, fields) for fields in frame)
                 else:
-                    yield from self._array(self._start_of(key, start))
+                    yield from self._read_page(_Element(before, start, end, value))
         except (ValueError, RecursionError) as error:
             raise FileError(f"{Place(self._file, getattr(error, 'lineno', 0))}: {_fault(error)}") from None
 
-    def _array(self, opening: int) -> Generator[Row, None, int]:
-        """A row's span takes in the comma before it. Returns where the array ends."""
+    def _read_outer_array(self, opening: int) -> Iterator[Row]:
+        elements = self._read_elements(opening)
+        first = [*islice(elements, LOOK_AHEAD)]
+        is_paged = are_pages([element.value for element in first], self._options)
+        for element in chain(first, elements):
+            if is_paged:
+                yield from self._read_page(element)
+            else:
+                yield self._next_row(element.before, element.end, element.value)
+
+    def _read_page(self, page: _Element) -> Iterator[Row]:
+        """The rows in a reply such as {"tickets": [...], "count": 2}, or else the value itself as a row."""
+        if not (self._path and holds_array(page.value, self._path) and not has_text(page.value, self._options)):
+            if not (path := find_rows(self._file, page.value, self._options)):
+                if (name := self._options.rows_field) and not self._path:
+                    raise FileError(f"{self._file} has no array named {name!r}. A dotted path reaches a nested one.")
+                yield self._next_row(page.before, page.end, page.value)
+                return
+            self._path = path
+        opening = page.start
+        for key in self._path:
+            opening = self._start_of(key, opening)
+        for element in self._read_elements(opening):
+            yield self._next_row(element.before, element.end, element.value)
+
+    def _read_elements(self, opening: int) -> Iterator[_Element]:
         end = opening + 1
         while not self._text.startswith("]", start := self._after_space(end)):
             if end > opening + 1:
@@ -104,15 +147,8 @@ class _Whole:
                 if self._text.startswith("]", start := self._after_space(start + 1)):
                     break
             before, (value, end) = end, _decode_at(self._text, start)
-            yield self._next_row(before, end, value)
-        return start + 1
-
-    def _key_of_rows(self, value: Any) -> str | None:
-        """In a reply such as {"tickets": [...], "count": 2}, which is no row itself."""
-        if not isinstance(value, dict) or any(has_field(value, name) for name in self._options.text_fields):
-            return None
-        keys = [key for key, items in value.items() if items and isinstance(items, list) and isinstance(items[0], dict)]
-        return keys[0] if len(keys) == 1 else None
+            yield _Element(before, start, end, value)
+        self._array_end = max(self._array_end, start + 1)
 
     def _start_of(self, key: str, opening: int) -> int:
         """Where a key's value starts, in an object that is known to be valid."""
@@ -120,7 +156,7 @@ class _Whole:
         while True:
             name, end = _decode_at(self._text, self._after_space(mark + 1))
             start = self._after_space(self._after_space(end) + 1)
-            if name == key and self._text[start] == "[":
+            if name == key and self._text[start] in "[{":
                 return start
             mark = self._after_space(_decode_at(self._text, start)[1])
 

@@ -8,11 +8,20 @@ from typing import Any, NamedTuple
 
 from nearbit.files.exports import is_marker
 from nearbit.files.objects import object_rows
-from nearbit.files.rows import FileError, Format, Notes, Place, ReadOptions, Row, has_field, listed, value_of
+from nearbit.files.rows import (
+    BYTE_ORDER_MARK,
+    FileError,
+    Format,
+    Notes,
+    Place,
+    ReadOptions,
+    Row,
+    has_field,
+    listed,
+    value_of,
+)
 from nearbit.files.sources import Source
-from nearbit.files.tables import table_rows
-
-BYTE_ORDER_MARK = "\ufeff"
+from nearbit.files.tables import Table
 
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 1000, 8 << 20
 
@@ -23,6 +32,7 @@ class Sheet(NamedTuple):
     format: Format
     sample: list[Row]
     rows: Iterator[Row]
+    delimiter: str | None  # of a table
 
 
 def read_sheet(source: Source, lines: Iterator[str], options: ReadOptions, notes: Notes) -> Sheet:
@@ -32,6 +42,7 @@ def read_sheet(source: Source, lines: Iterator[str], options: ReadOptions, notes
     format = source.format or (Format.JSON if head[-1].lstrip().startswith(("{", "[")) else Format.CSV)
     lines = chain(head, lines)
     rows: Iterator[Row]
+    delimiter = None
     if format == Format.TEXT:
         rows = _whole_text(source, "".join(lines), options)
     elif not head[-1]:
@@ -43,7 +54,8 @@ def read_sheet(source: Source, lines: Iterator[str], options: ReadOptions, notes
     elif format in (Format.JSON, Format.JSONL):
         rows = object_rows(source.name, lines, format, options)
     else:
-        rows = table_rows(source.name, lines, options, notes)
+        table = Table(source.name, lines, options, notes)
+        rows, delimiter = table.rows(), table.delimiter
     sample = []
     for row in rows:
         sample.append(row)
@@ -51,7 +63,7 @@ def read_sheet(source: Source, lines: Iterator[str], options: ReadOptions, notes
             break
     if not sample:
         notes.add(Place(source.name), "holds no rows.")
-    return Sheet(format, sample, chain(sample, rows))
+    return Sheet(format, sample, chain(sample, rows), delimiter)
 
 
 def require_fields(sample: list[Row], options: ReadOptions) -> None:
@@ -108,5 +120,5 @@ def _line_rows(file: str, lines: Iterator[str], options: ReadOptions) -> Iterato
     end = 0
     for number, line in enumerate(lines, 1):
         start, end = end, end + len(line)
-        if text := line.strip():
+        if text := line.removeprefix(BYTE_ORDER_MARK).strip():
             yield Row(Place(file, number), start, end, {options.text_fields[0]: text})

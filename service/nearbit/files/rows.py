@@ -8,6 +8,8 @@ from enum import StrEnum
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+BYTE_ORDER_MARK = "\ufeff"  # files that were joined have one at each seam
+
 _MOST_NAMED = 20
 
 
@@ -29,12 +31,13 @@ class ReadOptions:
     text_fields: Sequence[str] = ("text",)
     id_field: str | None = None  # "id", if there is one
     other_fields: Sequence[str] = ()  # that a file must have
+    rows_field: str | None = None  # the JSON array that has texts, if there is just one
     format: Format | None = None
     encoding: str = "utf-8"
     delimiter: str | None = None
     quotes: bool = True
     keep_text: Sequence[str] = ()
-    decimal_comma: bool = False
+    decimal_comma: bool | None = None  # as each column shows
     date_format: str | None = None
 
 
@@ -48,7 +51,10 @@ class Place(NamedTuple):
 
 
 class Row(NamedTuple):
-    """Cutting the characters from `start` to `end` out of the file removes this row, and nothing else."""
+    """Cutting the characters from `start` to `end` out of the file removes this row, and nothing else.
+
+    They are equal for a row that lies in no one place, as in JSON that is laid out by column.
+    """
 
     place: Place
     start: int

@@ -1,103 +1,141 @@
 """Rows of CSV and TSV files, as spreadsheets and other programs save them."""
 
 import csv
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections import Counter, deque
+from collections.abc import Iterator
 from itertools import chain, islice
-from statistics import median_low
-from typing import Any, NamedTuple
+from typing import Any
 
-from nearbit.files.rows import FileError, Notes, Place, ReadOptions, Row, folded
+from nearbit.files.headers import EXCEL_HINT, find_header, open_reader
+from nearbit.files.rows import BYTE_ORDER_MARK, FileError, Notes, Place, ReadOptions, Row, folded
 
-_DELIMITERS = ",;\t|"
-_NO_DELIMITER = "\x1f"  # for a table of one column, whose commas are text
 _HEAD_LINES = 100
-_EXCEL_HINT = re.compile(r"sep=(.)\s*", re.IGNORECASE)
-
-csv.field_size_limit(2**31 - 1)  # 128 KB by default, and a text may be far longer
-
-
-class _Header(NamedTuple):
-    has_text: bool
-    width: int
-    position: int
-    delimiter: str
+_STRAY_QUOTE = (
+    "a cell opens with a quote and does not end with one. Double each quote inside a "
+    'quoted cell (""), or give --no-quotes if the file never quotes cells.'
+)
 
 
-def table_rows(file: str, lines: Iterator[str], options: ReadOptions, notes: Notes) -> Iterator[Row]:
-    head = [*islice(lines, _HEAD_LINES)]
-    hint = _EXCEL_HINT.fullmatch(head[0]) if head else None
-    delimiters = options.delimiter or (hint[1] if hint else _DELIMITERS)
-    header = max((_header(head, delimiter, options) for delimiter in delimiters), key=lambda found: found[:2])
-    delimiter = _NO_DELIMITER if header.width == 1 and header.has_text else header.delimiter
-    records = _records(file, chain(head, lines), delimiter, options)
-    for place, _, _, cells in islice(records, header.position):
-        if any(cells) and not (hint and place.number == 1):
-            notes.add(place, "skipped, as it is above the header.")
-    titles = next(records)[3]
-    names = [title or f"column {position}" for position, title in enumerate(titles, 1)]
-    repeats = {name for name, count in Counter(names).items() if count > 1}
-    for place, start, end, cells in records:
-        if not any(cells) or cells == titles:  # files that were joined repeat their header
-            continue
-        if any(cells[len(names) :]):
-            problem = (
-                f"has {len(cells)} cells under {len(names)} columns. A cell that holds {delimiter!r} needs quotes."
-            )
-            yield Row(place, start, end, {}, problem)
-            continue
-        if len(cells) < header.width:
-            notes.add(place, "has fewer cells than the header. A cell that holds a line break needs quotes.")
-        fields: dict[str, Any] = dict(zip(names, cells, strict=False))
-        for name in repeats:  # as Jira writes labels
-            fields[name] = [cell for title, cell in zip(names, cells, strict=False) if title == name and cell]
-        yield Row(place, start, end, fields)
+class Table:
+    """One file's cells under their titles. Its header is found at once, and `rows` reads the rest, one time."""
+
+    def __init__(self, file: str, lines: Iterator[str], options: ReadOptions, notes: Notes) -> None:
+        head = [*islice(lines, _HEAD_LINES)]
+        self._file, self._lines, self._quotes, self._notes = file, chain(head, lines), options.quotes, notes
+        self._header = find_header(head, options)
+        self.delimiter = self._header.delimiter
+        self._has_hint = bool(EXCEL_HINT.fullmatch(head[0]))
+        self._has_quoted_lines = False
+
+    def rows(self) -> Iterator[Row]:
+        records, above = self._read_records(), []
+        for place, _, _, cells in islice(records, self._header.position):
+            if any(cells):
+                above.append(cells)
+                if not (self._has_hint and place.number == 1):
+                    self._notes.add(place, "skipped, as it is above the header.")
+        titles = _Titles(next(records)[3])
+        for place, start, end, cells in records:
+            # Files that were joined repeat their titles and their header.
+            if not any(cells) or cells in above:
+                continue
+            if repeated := titles.match(cells):
+                titles = repeated
+            elif any(cells[len(titles.names) :]):
+                problem = f"has {len(cells)} cells under {len(titles.names)} columns."
+                yield Row(place, start, end, {}, f"{problem} A cell that holds {self.delimiter!r} needs quotes.")
+            else:
+                if len(cells) < titles.width:
+                    self._notes.add(
+                        place, "has fewer cells than the header. A cell that holds a line break needs quotes."
+                    )
+                yield Row(place, start, end, titles.label(cells))
+
+    def _read_records(self) -> Iterator[tuple[Place, int, int, list[str]]]:
+        taken: list[str] = []  # the lines of the record being read
+        returned: deque[str] = deque()  # those that a stray quote took from later records
+
+        def feed() -> Iterator[str]:
+            while line := returned.popleft() if returned else next(self._lines, ""):
+                taken.append(line)
+                yield line.removeprefix(BYTE_ORDER_MARK)
+
+        # Strict, or one stray quote would silently swallow the rows after it.
+        reader, number, start = open_reader(feed(), self.delimiter, quotes=self._quotes), 1, 0
+        while True:
+            place = Place(self._file, number)
+            try:
+                cells = next(reader)
+            except StopIteration:
+                return
+            except csv.Error:
+                cells = None
+            is_doubtful = cells is None or len(taken) > 1 or (len(cells) < self._header.width and '"' in taken[0])
+            if is_doubtful and self._has_plain_quote(place, taken, is_well_formed=cells is not None):
+                returned.extendleft(reversed(taken[1:]))
+                del taken[1:]
+                cells = taken[0].removeprefix(BYTE_ORDER_MARK).split(self.delimiter)
+                reader = open_reader(feed(), self.delimiter, quotes=self._quotes)
+            if cells is None:
+                raise FileError(f"{place}: {_STRAY_QUOTE}")
+            end = start + sum(map(len, taken))
+            yield place, start, end, [*map(str.strip, cells)]
+            number, start = number + len(taken), end
+            taken.clear()
+
+    def _has_plain_quote(self, place: Place, lines: list[str], *, is_well_formed: bool) -> bool:
+        """Spreadsheets quote the cells of a TSV file, while databases and scripts do not. Whole rows show which."""
+        if not self._are_rows(lines) or (is_well_formed and (self._has_quoted_lines or '""' in "".join(lines))):
+            self._has_quoted_lines |= len(lines) > 1
+            return False
+        if self.delimiter == "\t":
+            self._notes.add(place, "has a quote that does not enclose one cell, so its quotes are read as plain text.")
+            return True
+        # Commas are common in prose, so here a quoted cell stands.
+        if len(lines) > 1 and lines[0].partition(self.delimiter)[0].isdecimal():
+            remark = "has a quoted cell whose lines look like rows. If they are, close the quote or give --no-quotes."
+            self._notes.add(place, remark)
+        return False
+
+    def _are_rows(self, lines: list[str]) -> bool:
+        """Whether the first line and most others would be rows, like each other, if quotes meant nothing."""
+        rows = [line.split(self.delimiter) for line in lines if not line.isspace()]
+        first = rows[0][0]
+        alike = [
+            len(row) >= self._header.width > 1
+            and not any(map(str.strip, row[self._header.width :]))
+            and (bool(row[0]), row[0].isdecimal()) == (bool(first), first.isdecimal())
+            for row in rows
+        ]
+        return alike[0] and 2 * sum(alike) > len(alike)
 
 
-def _reader(lines: Iterable[str], delimiter: str, options: ReadOptions, strict: bool) -> Any:
-    quoting = csv.QUOTE_MINIMAL if options.quotes else csv.QUOTE_NONE
-    return csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=strict)  # type: ignore[arg-type]
+class _Titles:
+    """The header in force, which gives each cell of a row its field's name."""
 
+    def __init__(self, cells: list[str]) -> None:
+        self._cells = cells
+        self.names = [title or f"column {position}" for position, title in enumerate(cells, 1)]
+        self.width = max((position for position, title in enumerate(cells, 1) if title), default=0)
+        self._repeats = {name for name, count in Counter(self.names).items() if count > 1}
+        self._spellings = {folded(title): title for title in cells if title}
+        self._usual_spellings = {
+            spell(title) for title in cells if title for spell in (str, str.lower, str.upper, str.title)
+        }
 
-def _records(
-    file: str, lines: Iterable[str], delimiter: str, options: ReadOptions
-) -> Iterator[tuple[Place, int, int, list[str]]]:
-    start = end = 0
+    def match(self, cells: list[str]) -> _Titles | None:
+        """The header that `cells` are, if they are one. That of a joined file may move, add or lack columns."""
+        if cells == self._cells:
+            return self
+        if self._usual_spellings.isdisjoint(cells):  # folding every row would cost more than reading it
+            return None
+        names = {folded(cell) for cell in cells if cell}
+        if len(names) < 2 or not (names <= self._spellings.keys() or names >= self._spellings.keys()):
+            return None
+        return _Titles([self._spellings.get(folded(cell), cell) for cell in cells])
 
-    def measured() -> Iterator[str]:
-        nonlocal end
-        for line in lines:
-            end += len(line)
-            yield line
-
-    # Strict, or one stray quote would silently swallow the rows after it.
-    reader, line = _reader(measured(), delimiter, options, strict=True), 1
-    try:
-        for cells in reader:
-            yield Place(file, line), start, end, [*map(str.strip, cells)]
-            start, line = end, reader.line_num + 1
-    except csv.Error:
-        raise FileError(
-            f"{Place(file, line)}: a cell opens with a quote and does not end with one. Double each quote inside a "
-            'quoted cell (""), or give --no-quotes if the file never quotes cells.'
-        ) from None
-
-
-def _header(head: list[str], delimiter: str, options: ReadOptions) -> _Header:
-    """The first row that names the text's column and is as wide as the rows below it. Titles above it are narrower."""
-    rows: list[list[str]] = []
-    with suppress(csv.Error):
-        rows.extend(_reader(head, delimiter, options, strict=False))
-    widths = [max((position for position, cell in enumerate(row, 1) if cell.strip()), default=0) for row in rows]
-    wanted = {*map(folded, options.text_fields)}
-    named = [position for position, row in enumerate(rows) if not wanted.isdisjoint(map(folded, row))]
-    # With no such row, the likeliest header lets a message list the columns.
-    candidates = named or [position for position, width in enumerate(widths) if width] or [0]
-
-    def is_wide(position: int) -> bool:
-        return widths[position] >= median_low([width for width in widths[position + 1 :] if width] or [0])
-
-    position = next(filter(is_wide, candidates), candidates[0])
-    return _Header(bool(named), widths[position], position, delimiter)
+    def label(self, cells: list[str]) -> dict[str, Any]:
+        fields: dict[str, Any] = dict(zip(self.names, cells, strict=False))
+        for name in self._repeats:  # as Jira writes labels
+            fields[name] = [cell for title, cell in zip(self.names, cells, strict=False) if title == name and cell]
+        return fields
