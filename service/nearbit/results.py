@@ -33,11 +33,21 @@ class Settings:
 
 
 @dataclass(slots=True)
+class FitFailure:
+    """Why the latest refit failed. `cause` is out_of_memory, killed, crashed, store, abandoned or error."""
+
+    cause: str
+    message: str
+    failed_at: datetime
+
+
+@dataclass(slots=True)
 class ModelStatus:
     version: int
     documents: int
     terms: int
     fitting: bool
+    failure: FitFailure | None = None  # until a fit succeeds
 
 
 @dataclass(slots=True)

@@ -1,9 +1,13 @@
+import os
+import signal
+
 import pytest
 from playwright.sync_api import expect
 
 from tests.console.driving import Console
 from tests.support import texts
 from tests.support.servers import Service
+from tests.support.workers import children, frozen
 
 LONG = " ".join(map(texts.word, range(60)))
 
@@ -117,6 +121,23 @@ def test_a_refit_is_seen_from_start_to_finish(console, collection):
     expect(console.page.locator("dt:text('Fitted on') + dd")).to_have_text("60 documents")
     console.press("Search again")
     expect(console.ids).to_have_text(collection.hit_ids(id="d0", offset=0))
+
+
+def test_a_failed_refit_is_shown_with_its_cause_until_one_succeeds(console, service, collection):
+    collection.fit()  # the fitting process stays for a while
+    [child] = children(service)
+    with frozen(child):
+        collection.post("fit")
+        console.open(collection)
+        status = console.page.locator("#status")
+        expect(status).to_contain_text("Refitting")
+        os.kill(child, signal.SIGKILL)
+    expect(status).to_contain_text("Refit failed")
+    status.click()
+    expect(console.page.locator("#model-summary")).to_contain_text("out of memory")
+    console.press("Refit now")
+    expect(status).to_contain_text("Model 2")
+    expect(console.page.locator("#model-summary")).not_to_contain_text("failed")
 
 
 def test_a_first_visit_to_a_service_with_keys(shared_page, tmp_path):

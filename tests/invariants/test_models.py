@@ -1,6 +1,7 @@
 """Invariants 5 and 6: versions never mix, and the model keeps itself fit without stopping anything."""
 
 import os
+import resource
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -130,14 +131,31 @@ def test_a_refit_with_more_buckets_than_one_commit_holds_catches_up_with_writes(
 
 
 @pytest.mark.parametrize("site", ["sqlite"], indirect=True)
-def test_a_fit_that_dies_leaves_the_old_model_and_no_litter(site, here, stored):
+def test_a_fit_that_dies_leaves_the_old_model_its_cause_and_no_litter(site, here, there, stored):
     here.add(texts.documents(200))
     with stalled_fit(site.workers[0], here, stored) as (child, waiting):
         os.kill(child, signal.SIGKILL)
-    assert failure(waiting.result())[:2] == (503, "fit_failed")
-    assert settled_model(here)["version"] == 1
+    status, code, message = failure(waiting.result())
+    assert (status, code, "memory" in message) == (503, "fit_failed", True)
+    here.add({"later": "a write does not clear the failure"})
+    for view in (here, there):
+        model = settled_model(view)
+        assert (model["version"], model["failure"]["cause"]) == (1, "killed")
+        assert model["failure"]["message"] in message
     stored.check_buckets()
     assert here.fit()["model"]["version"] == 2
+    assert "failure" not in here.info()["model"] | there.info()["model"]
+
+
+def test_a_fit_that_runs_out_of_memory_says_so(site, here, stored):
+    here.add(texts.documents(10))
+    with stalled_fit(site.workers[0], here, stored) as (child, waiting):
+        here.add({f"long{n}": "zorblax" + " " * 900_000 for n in range(10)})
+        resource.prlimit(child, resource.RLIMIT_AS, (1, 1))
+    status, code, message = failure(waiting.result())
+    assert (status, code, "ran out of memory" in message) == (503, "fit_failed", True)
+    assert here.info()["model"]["failure"]["cause"] == "out_of_memory"
+    assert "PythonFinalizationError" not in site.workers[0].log.read_text()
 
 
 def test_a_refit_leaves_nothing_in_a_collection_made_anew_under_it(site, here, there, stored):

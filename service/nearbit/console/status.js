@@ -47,10 +47,13 @@ export async function refreshStatus() {
 }
 
 function showInfo({ documents, buckets, settings, model }) {
-  const state = model.fitting ? "fitting" : model.version ? "fitted" : "new";
-  const label = { fitting: "Refitting", fitted: `Model ${model.version}`, new: "Not fitted" }[state];
+  const settled = model.failure ? "failed" : model.version ? "fitted" : "new";
+  const state = model.fitting ? "fitting" : settled;
+  const fitting = model.failure ? "Refitting after a failure" : "Refitting";
+  const label = { fitting, failed: "Refit failed", fitted: `Model ${model.version}`, new: "Not fitted" }[state];
   const upkeep = settings.auto_fit ? "It refits itself as the collection changes." : "It is refitted only on request.";
-  const summary = model.fitting ? "A new model is being learned. Until it is ready, this one serves." : upkeep;
+  const outlook = model.fitting ? "A new model is being learned. Until it is ready, this one serves." : upkeep;
+  const summary = model.failure ? `${describeFailure(model.failure)} ${outlook}` : outlook;
   show(state, counted(documents, "document"), label, summary, {
     Documents: number(documents),
     Version: model.version,
@@ -61,6 +64,10 @@ function showInfo({ documents, buckets, settings, model }) {
     Language: settings.language,
   });
   models.dispatchEvent(new CustomEvent("seen", { detail: model.version }));
+}
+
+function describeFailure({ message, failed_at }) {
+  return `A refit failed at ${new Date(failed_at).toLocaleString()}, and the old model still serves. ${message}`;
 }
 
 function show(state, size, label, summary, facts) {

@@ -57,7 +57,8 @@ class Collection:
         fitting = self._policy.is_coming(mirror)
 
         def describe(index: Index) -> CollectionInfo:
-            model = ModelStatus(index.version, index.model.documents, len(index.model.vocabulary), fitting)
+            terms, failure = len(index.model.vocabulary), mirror.state.fit_failure
+            model = ModelStatus(index.version, index.model.documents, terms, fitting, failure)
             return CollectionInfo(self.name, len(index), index.bucket_count(), mirror.settings, model)
 
         return await mirror.read(describe, slow=len(mirror.index) > _QUICK_COUNT)
@@ -77,7 +78,8 @@ class Collection:
         while wait and self.replica.serving.index.stored_model.fit_requests < request:
             state = self.replica.serving.state
             if state.model.fit_requests < request and not has_open_request(state):
-                raise FitFailed("The fit failed, and the old model still serves. The server's log says why.")
+                why = state.fit_failure.message if state.fit_failure else "The server's log says why."
+                raise FitFailed(f"The fit failed, and the old model still serves. {why}")
             await asyncio.sleep(_FIT_POLL_SECONDS)
             await self.replica.sync()
             if self.replica.serving.address != address:

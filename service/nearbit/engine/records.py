@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from nearbit.errors import UnreadableCollection
-from nearbit.results import Document, Settings
+from nearbit.results import Document, FitFailure, Settings
 from nearbit.store.contract import Slot
 
 FORMAT = 1
@@ -65,6 +65,7 @@ class State(Struct, frozen=True, omit_defaults=True):
     failed_fit_requests: int = 0
     staged: StoredModel | None = None  # the model being fitted; whoever began it holds the lease
     heartbeats: int = 0  # the lease lapses when these stop
+    fit_failure: FitFailure | None = None  # of the latest refit, until one succeeds
 
 
 class Entry(Versioned, omit_defaults=True):

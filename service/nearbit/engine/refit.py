@@ -8,22 +8,26 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
 from nearbit.engine.concurrency import uninterrupted
+from nearbit.engine.fit_failures import RefitError, diagnose_error
 from nearbit.engine.fitter import Fitter
 from nearbit.engine.index import Index
 from nearbit.engine.mirror import LostPosition, Mirror
 from nearbit.engine.records import FORMAT, Entry, State, StoredModel, model_parts
 from nearbit.engine.replica import Replica
 from nearbit.engine.writer import Change, Writer, batch_of
-from nearbit.errors import FitFailed, NearbitError, StoreFull, StoreUnavailable
+from nearbit.errors import NearbitError, StoreFull, StoreUnavailable
+from nearbit.results import FitFailure
 from sketchcore.arrays import Bools
 
 _MEMBERS_PER_COMMIT, _HEARTBEATS_PER_LEASE = 5000, 5
+_ABANDONED = "The worker that was fitting stopped, perhaps for want of memory, or could not reach the store."
 
 
 class LeaseLost(Exception):
@@ -32,6 +36,10 @@ class LeaseLost(Exception):
 
 def state_change(mirror: Mirror, state: State, **writes: Any) -> Change:
     return Change(state, batch_of(Entry(FORMAT, state), len(mirror.index), **writes))
+
+
+def _record_failure(state: State, error: RefitError) -> State:
+    return replace(state, fit_failure=FitFailure(error.cause, str(error), datetime.now(UTC).replace(microsecond=0)))
 
 
 class Refit:
@@ -52,6 +60,8 @@ class Refit:
                 state.model.version + 1, len(mirror.index), state.writes, state.fit_requests
             )
             dead = state.staged and state.staged.slot
+            if dead:
+                state = _record_failure(state, RefitError("abandoned", _ABANDONED))
             state = replace(state, staged=self._model, heartbeats=state.heartbeats + 1)
             return state_change(mirror, state, dropped_slot=dead)
 
@@ -64,7 +74,7 @@ class Refit:
             except LeaseLost:
                 pass
             except BaseException as error:
-                await self._give_up(failed=isinstance(error, Exception))
+                await self._give_up(diagnose_error(error) if isinstance(error, Exception) else None)
                 raise
 
     async def _under_lease(self) -> None:
@@ -91,7 +101,7 @@ class Refit:
         try:
             await self._switch(successor)
         except LostPosition:
-            raise FitFailed("The new model fell too far behind the writes.") from None
+            raise RefitError("error", "The new model fell too far behind the writes.") from None
 
     async def _stage_model(self, model: bytes, documents: int) -> None:
         assert self._model
@@ -119,7 +129,7 @@ class Refit:
             # The successor is now at the mirror's position, or past it and then the commit will conflict.
             await successor.follow()
             _, added, removed = await successor.read(self._unfiled, slow=True)
-            switched = replace(state, model=self._model, staged=None)
+            switched = replace(state, model=self._model, staged=None, fit_failure=None)
             return state_change(mirror, switched, members=added, removed_members=removed, dropped_slot=state.model.slot)
 
         await self._writer.transact(switch)
@@ -144,12 +154,15 @@ class Refit:
         await self._writer.transact(plan)
         self._heartbeats = heartbeats
 
-    async def _give_up(self, failed: bool) -> None:
+    async def _give_up(self, failure: RefitError | None) -> None:
+        """Without a failure this worker is shutting down, and another takes up the request."""
+
         async def plan(mirror: Mirror) -> Change:
             state = self._leased(mirror.state)
             assert self._model
-            refused = self._model.fit_requests if failed else state.failed_fit_requests
-            state = replace(state, staged=None, failed_fit_requests=refused)
+            state = replace(state, staged=None)
+            if failure:
+                state = replace(_record_failure(state, failure), failed_fit_requests=self._model.fit_requests)
             return state_change(mirror, state, dropped_slot=self._model.slot)
 
         if self._model:
@@ -164,5 +177,5 @@ class Refit:
 
     def _intact(self, state: State) -> State:
         if self._leased(state).heartbeats < self._heartbeats:
-            raise FitFailed("A failover of the store lost part of the new model.")
+            raise RefitError("store", "A failover of the store lost part of the new model.")
         return state
