@@ -51,6 +51,7 @@ class Index:
         self._known_stems = KnownStems()
         self._row_of: dict[str, int] = {}
         self._numbers: Ints = np.zeros(0, np.int64)
+        self._digests: Ints = np.zeros(0, np.int64)
         self._visible: Bools = np.zeros(0, np.bool_)
         self._expiries: dict[int, datetime] = {}
         self._deadlines: list[tuple[float, int]] = [(math.inf, 0)]  # a heap
@@ -66,6 +67,10 @@ class Index:
     @property
     def numbers(self) -> Ints:
         return self._numbers[: len(self.ids)]
+
+    @property
+    def digests(self) -> Ints:
+        return self._digests[: len(self.ids)]
 
     @property
     def visible(self) -> Bools:
@@ -127,6 +132,7 @@ class Index:
         self.searcher.add(encoded)
         self.columns.append(metadata)
         self._numbers = appended(self._numbers, first, np.array(numbers, np.int64))
+        self._digests = appended(self._digests, first, np.array([each.digest() for each in documents], np.int64))
         self._visible = appended(self._visible, first, np.ones(len(ids), np.bool_))
         self._row_of.update(zip(ids, range(first, first + len(ids)), strict=True))
         self.ids += ids
@@ -173,6 +179,7 @@ class Index:
                 StoredDocument(self.ids[row], "", self.metadata[row], self._expiries.get(row)) for row in rows.tolist()
             ]
             copy.add(self._numbers[rows].tolist(), documents, self.searcher.encoded(rows))
+        copy._digests = self._digests[stored]  # the documents above had no texts
         return copy
 
     def _note_change(self, rows: list[int]) -> None:

@@ -156,7 +156,10 @@ class Mirror:
 
         def patch() -> None:
             for row in self.index.rows_numbered(found).tolist():
-                self.index.set_metadata(row, found[int(self.index.numbers[row])].metadata)
+                document = found[int(self.index.numbers[row])]
+                if document.digest() != self.index.digests[row]:  # a failover gave the number to another document
+                    raise LostPosition
+                self.index.set_metadata(row, document.metadata)
             self._patched.difference_update(covered)
 
         await self._change(patch, slow=bulky)

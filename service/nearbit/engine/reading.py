@@ -10,36 +10,33 @@ from nearbit.engine.collection import Collection
 from nearbit.engine.concurrency import run
 from nearbit.engine.index import Index
 from nearbit.engine.intake import check_text
-from nearbit.engine.loading import is_bulky, read_pages
+from nearbit.engine.loading import is_bulky
 from nearbit.engine.records import encoded
 from nearbit.engine.selecting import parsed_code
-from nearbit.errors import StoreUnavailable
+from nearbit.engine.versions import READ_ATTEMPTS, Versions, kept_changing, read_versions
 from nearbit.results import Bucket, Codes, Document, DocumentPage, FetchResult
+from sketchcore.arrays import Ints
 from sketchcore.text.tokens import in_chunks
 
-_ATTEMPTS, _PAGE_BYTES = 100, 32 * MIB
+_PAGE_BYTES = 32 * MIB
 
 
 async def documents_by_id(collection: Collection, ids: Sequence[str]) -> dict[str, Document]:
     found: dict[str, Document] = {}
     size = 0
-    for _ in range(_ATTEMPTS):
+    for _ in range(READ_ATTEMPTS):
         mirror = collection.replica.serving
-        codes = await mirror.read(partial(_locate, ids), slow=is_bulky(len(ids)))
-        gone = set(codes)
-        async for page in read_pages(collection.store, mirror.address, [*codes]):
+        versions, codes = await mirror.read(partial(_locate, ids), slow=is_bulky(len(ids)))
+        async for _, page in read_versions(collection.store, mirror.address, versions):
             for number, document in page.documents.items():
-                if document.id == codes[number][0]:
-                    found[document.id] = document.presented(codes[number][1], mirror.index.version)
-                    gone.remove(number)
-                    size += len(document.text)
+                found[document.id] = document.presented(codes[number], mirror.index.version)
+                size += len(document.text)
             collection.config.require("max_answer_bytes", size, "The size of the texts asked for")
-        if not gone:
+        ids = [id for id in versions.ids if id not in found]
+        if not ids:
             return found
-        # Replaced or deleted just now. The log says which.
-        ids = [codes[number][0] for number in gone]
-        await collection.replica.sync()
-    raise StoreUnavailable("A document kept changing while it was read. Try again shortly.")
+        await collection.replica.sync()  # they were replaced or deleted just now, and the log says which
+    raise kept_changing()
 
 
 async def fetch(collection: Collection, ids: Sequence[str]) -> FetchResult:
@@ -54,17 +51,17 @@ async def list_page(collection: Collection, limit: int, cursor: str | None) -> D
     collection.config.require("max_k", limit, "limit")
     mirror = collection.replica.serving
 
-    def upcoming(index: Index) -> dict[int, tuple[str, str]]:
+    def upcoming(index: Index) -> tuple[Versions, dict[int, str]]:
         first = int(np.searchsorted(index.numbers, int(cursor or 0)))
         hidden = len(index.ids) - len(index)
         rows = first + np.flatnonzero(index.visible[first : first + hidden + limit + 1])
-        return _ids_and_codes(index, rows[: limit + 1].tolist())
+        return Versions.at(index, rows[:limit]), _codes_by_number(index, rows[: limit + 1])
 
-    known = await mirror.read(upcoming, slow=is_bulky(limit))
-    numbers, documents, covered, size = [*known], [], 0, 0
-    async for page in read_pages(collection.store, mirror.address, numbers[:limit]):
+    versions, codes = await mirror.read(upcoming, slow=is_bulky(limit))
+    numbers, documents, covered, size = [*codes], [], 0, 0
+    async for _, page in read_versions(collection.store, mirror.address, versions):
         for number, document in page.documents.items():
-            documents.append(document.presented(known[number][1], mirror.index.version))
+            documents.append(document.presented(codes[number], mirror.index.version))
             size += len(document.text) + len(encoded(document.metadata))
         covered += page.covered
         if size >= min(_PAGE_BYTES, collection.config.max_answer_bytes // 2):
@@ -95,20 +92,22 @@ async def bucket(collection: Collection, code: str) -> Bucket:
         await collection.replica.sync()
         # A switch of models meanwhile may have dropped the slot that was being read.
         if collection.replica.serving.state.model.key == model.key:
-            ids = await collection.replica.serving.read(partial(_visible_ids, numbers), slow=is_bulky(len(numbers)))
-            return Bucket(ids, model.version)
+            in_bucket = partial(_ids_in_bucket, numbers, wanted)
+            return Bucket(await collection.replica.serving.read(in_bucket, slow=is_bulky(len(numbers))), model.version)
 
 
-def _locate(ids: Sequence[str], index: Index) -> dict[int, tuple[str, str]]:
-    return _ids_and_codes(index, [row for row in map(index.find, ids) if row is not None])
+def _locate(ids: Sequence[str], index: Index) -> tuple[Versions, dict[int, str]]:
+    rows = np.array([row for row in map(index.find, ids) if row is not None], np.int64)
+    return Versions.at(index, rows), _codes_by_number(index, rows)
 
 
-def _ids_and_codes(index: Index, rows: list[int]) -> dict[int, tuple[str, str]]:
-    """By document number."""
-    found = zip(index.numbers[rows].tolist(), rows, index.searcher.hamming.codes(rows), strict=True)
-    return {number: (index.ids[row], code.tobytes().hex()) for number, row, code in found}
+def _codes_by_number(index: Index, rows: Ints) -> dict[int, str]:
+    found = zip(index.numbers[rows].tolist(), index.searcher.hamming.codes(rows), strict=True)
+    return {number: code.tobytes().hex() for number, code in found}
 
 
-def _visible_ids(numbers: list[int], index: Index) -> list[str]:
+def _ids_in_bucket(numbers: list[int], code: bytes, index: Index) -> list[str]:
     rows = index.rows_numbered(numbers)
-    return [index.ids[row] for row in rows[index.visible[rows]].tolist()]
+    # After a failover, a number that was read from the bucket may belong to a document with another code.
+    has_code = (index.searcher.hamming.codes(rows) == np.frombuffer(code, np.uint8)).all(axis=1)
+    return [index.ids[row] for row in rows[index.visible[rows] & has_code].tolist()]

@@ -31,6 +31,10 @@ class StoredDocument(Struct, omit_defaults=True, gc=False):
     metadata: dict[str, Any] = {}
     expires_at: datetime | None = None
 
+    def digest(self) -> int:
+        """Tells one id and text from another within this process. It is never stored."""
+        return hash((self.id, self.text))
+
     def presented(self, code: str, model_version: int) -> Document:
         return Document(self.id, self.text, self.metadata, self.expires_at, code, model_version)
 

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -10,56 +11,62 @@ import numpy as np
 from nearbit.config import Config
 from nearbit.engine.collection import Collection
 from nearbit.engine.concurrency import run
-from nearbit.engine.duplicates.distinct import distinct_places, query_shingles
+from nearbit.engine.duplicates.distinct import distinct_places
+from nearbit.engine.hit_texts import HitTexts, search_with_texts
 from nearbit.engine.index import Index
 from nearbit.engine.loading import is_bulky
 from nearbit.engine.metadata import Filter
 from nearbit.engine.mirror import Mirror
-from nearbit.engine.reading import documents_by_id
 from nearbit.engine.selecting import is_slow, mask_of, parsed_filter, query_of
+from nearbit.engine.versions import Versions
 from nearbit.errors import InvalidRequest
 from nearbit.requests.kernels import Item
 from nearbit.requests.queries import SearchRequest, SimilarTermsRequest
 from nearbit.results import Hit, SearchResult, SharedTerm, SimilarTerm, SimilarTerms
-from sketchcore.arrays import Floats, Ints
 from sketchcore.search.explaining import Contributions, contributions, spelt_out
 from sketchcore.search.query import Query, blend
 from sketchcore.search.similar_terms import similar_terms
-from sketchcore.text.vocabulary import Vocabulary
 
 DECIMALS = 6  # as far as float32 weights reach
 _QUICK_FEATURE_VALUES = 5_000_000  # similar terms read them all, and this many take under a millisecond
 
 
 class _Ranking(NamedTuple):
-    of: Index
-    query: Query
-    scores: Floats
-    rows: Ints
+    """Hits and all that is needed to complete them, taken from the index at one moment."""
 
-    def still_visible(self, places: Ints) -> _Ranking:
-        places = places[self.of.visible[self.rows[places]]]
-        return self._replace(scores=self.scores[places], rows=self.rows[places])
+    hits: list[Hit]
+    versions: Versions  # of the hits, if their texts are needed
+    explanations: list[Contributions]  # for `explain`
+    asked: Versions  # for `distinct`: the documents that the hits should be like
+
+    def take(self, places: Sequence[int]) -> _Ranking:
+        explanations = self.explanations and [self.explanations[at] for at in places]
+        return _Ranking([self.hits[at] for at in places], self.versions.take(places), explanations, self.asked)
+
+
+_NO_VERSIONS = Versions([], [], [])
 
 
 async def search(collection: Collection, stale: bool, request: SearchRequest) -> SearchResult:
     started = time.perf_counter()
     config, mirror = collection.config, collection.replica.serving
-    wanted = (request.offset or 0) + request.k
-    config.require("max_k", wanted, "offset + k" if request.offset else "k")
+    page = slice(first := request.offset or 0, first + request.k)
+    config.require("max_k", page.stop, "offset + k" if request.offset else "k")
     config.require("max_queries", len(request.like or ()) + len(request.unlike), "The number of items")
     filter = parsed_filter(request.filter, config)
     slow = request.exact or request.offset is not None or request.like is not None
     slow = slow or is_slow(mirror.index, request.k, request.text, filter) or (request.explain and is_bulky(request.k))
-    if request.distinct:
-        hits, explanations = await _distinct_hits(collection, mirror, request, filter, request.distinct, slow)
-    else:
-        hits, explanations = await mirror.read(
-            lambda index: _hits(_rank(index, request, filter, config, wanted), request), slow=slow
-        )
-    if request.include_text or request.explain:
-        hits = await _with_texts(collection, request, hits, explanations, mirror.index.model.vocabulary)
-    return SearchResult(hits, mirror.index.version, round((time.perf_counter() - started) * 1000, 3), stale)
+
+    async def find(mirror: Mirror, texts: HitTexts | None = None) -> SearchResult:
+        if texts and request.distinct:
+            ranking = await _rank_distinct(mirror, texts, request, filter, config, page, slow)
+        else:
+            ranking = await mirror.read(partial(_rank, request, filter, config, page), slow=slow)
+        if texts and (request.include_text or request.explain):
+            await _add_texts(mirror, texts, request, ranking)
+        return SearchResult(ranking.hits, mirror.index.version, round((time.perf_counter() - started) * 1000, 3), stale)
+
+    return await (search_with_texts(collection.replica, config, find) if _needs_texts(request) else find(mirror))
 
 
 async def terms_like(collection: Collection, stale: bool, request: SimilarTermsRequest) -> SimilarTerms:
@@ -71,7 +78,15 @@ async def terms_like(collection: Collection, stale: bool, request: SimilarTermsR
     return SimilarTerms([SimilarTerm(term, round(score, DECIMALS)) for term, score in found], stale)
 
 
-def _rank(index: Index, request: SearchRequest, filter: Filter | None, config: Config, count: int) -> _Ranking:
+def _needs_texts(request: SearchRequest) -> bool:
+    return request.include_text or request.explain or request.distinct is not None
+
+
+def _liked(request: SearchRequest) -> Sequence[SearchRequest | Item]:
+    return request.like or [request]
+
+
+def _rank(request: SearchRequest, filter: Filter | None, config: Config, page: slice, index: Index) -> _Ranking:
     if request.like is None:
         query, left_out = query_of(index, request.text, request.id, config), [request.id]
     else:
@@ -80,42 +95,43 @@ def _rank(index: Index, request: SearchRequest, filter: Filter | None, config: C
         left_out = [item.id for item in (*request.like, *request.unlike)]
     depth = 0 if request.offset is None else config.max_k
     mask = mask_of(index, filter, left_out)
-    scores, rows = index.searcher.search(query, count, mask, exact=request.exact, depth=depth)
+    scores, rows = index.searcher.search(query, page.stop, mask, exact=request.exact, depth=depth)
     scores = scores.round(DECIMALS)
     end = np.count_nonzero(scores >= request.min_score) if request.min_score else len(scores)
-    return _Ranking(index, query, scores[:end], rows[:end])
+    scores, rows = scores[:end][page], rows[:end][page]
+    distances = index.searcher.hamming.distances(query.code, rows)
+    found = zip(rows.tolist(), scores.tolist(), distances.tolist(), strict=True)
+    asked = [item.id for item in _liked(request) if item.id is not None] if request.distinct else []
+    return _Ranking(
+        [Hit(index.ids[row], score, distance, index.metadata[row]) for row, score, distance in found],
+        Versions.at(index, rows) if _needs_texts(request) else _NO_VERSIONS,
+        contributions(index.searcher, query, rows, scores) if request.explain else [],
+        Versions.named(asked, index) if asked else _NO_VERSIONS,
+    )
 
 
-def _hits(ranking: _Ranking, request: SearchRequest) -> tuple[list[Hit], dict[str, Contributions]]:
-    index, query, scores, rows = ranking
-    searcher, first = index.searcher, request.offset or 0
-    scores, rows = scores[first : first + request.k], rows[first : first + request.k]
-    found = zip(rows.tolist(), scores.tolist(), searcher.hamming.distances(query.code, rows).tolist(), strict=True)
-    hits = [Hit(index.ids[row], score, distance, index.metadata[row]) for row, score, distance in found]
-    if not request.explain:
-        return hits, {}
-    return hits, dict(zip([hit.id for hit in hits], contributions(searcher, query, rows, scores), strict=True))
-
-
-async def _distinct_hits(
-    collection: Collection, mirror: Mirror, request: SearchRequest, filter: Filter | None, threshold: float, slow: bool
-) -> tuple[list[Hit], dict[str, Contributions]]:
+async def _rank_distinct(
+    mirror: Mirror,
+    texts: HitTexts,
+    request: SearchRequest,
+    filter: Filter | None,
+    config: Config,
+    page: slice,
+    slow: bool,
+) -> _Ranking:
     """Rank ever more documents until enough are left. Pages all draw on one pool, so they stop at its end."""
-    config, wanted = collection.config, (request.offset or 0) + request.k
+    assert request.distinct
     most = sys.maxsize if request.offset is None else config.max_k
-    count, asked = min(wanted + wanted // 4 + 1, most), None
+    count = min(page.stop + page.stop // 4 + 1, most)
     while True:
-        slow = slow or is_slow(mirror.index, count, None, filter)
-        ranking = await mirror.read(
-            partial(_rank, request=request, filter=filter, config=config, count=count), slow=slow
-        )
-        asked = asked or await query_shingles(collection, request)
-        places = await distinct_places(collection, mirror.address, asked, ranking.of.numbers[ranking.rows], threshold)
-        if len(places) >= wanted or len(ranking.rows) < count or count == most:
-            break
+        slow = slow or is_slow(mirror.index, count, None, filter) or (request.explain and is_bulky(count))
+        ranking = await mirror.read(partial(_rank, request, filter, config, slice(count)), slow=slow)
+        asked = [item.text for item in _liked(request) if item.text is not None]
+        asked += await texts.read(mirror, ranking.asked, limited=True)
+        places = await distinct_places(asked, await texts.read(mirror, ranking.versions), request.distinct)
+        if len(places) >= page.stop or len(ranking.hits) < count or count == most:
+            return ranking.take(places[page])
         count = min(4 * count, most)
-    # Some may have been deleted while their texts were read.
-    return await mirror.read(lambda _: _hits(ranking.still_visible(places), request), slow=slow)
 
 
 def _item_query(index: Index, item: Item, config: Config) -> Query:
@@ -128,25 +144,16 @@ def _item_query(index: Index, item: Item, config: Config) -> Query:
     return Query.of_vector(index.model, np.array(item.vector))
 
 
-async def _with_texts(
-    collection: Collection,
-    request: SearchRequest,
-    hits: list[Hit],
-    explanations: dict[str, Contributions],
-    vocabulary: Vocabulary,
-) -> list[Hit]:
-    """Texts are in the store. A hit that has been deleted since it was ranked drops out."""
-    documents = await documents_by_id(collection, [hit.id for hit in hits])
-    hits = [hit for hit in hits if hit.id in documents]
-    texts = [documents[hit.id].text for hit in hits]
+async def _add_texts(mirror: Mirror, hit_texts: HitTexts, request: SearchRequest, ranking: _Ranking) -> None:
+    texts = await hit_texts.read(mirror, ranking.versions, limited=True)
 
     def explain() -> None:
-        for hit, shared in zip(hits, spelt_out(vocabulary, texts, [explanations[hit.id] for hit in hits]), strict=True):
+        spelt = spelt_out(mirror.index.model.vocabulary, texts, ranking.explanations)
+        for hit, shared in zip(ranking.hits, spelt, strict=True):
             hit.terms = [SharedTerm(words[0], round(added, DECIMALS), words) for words, added in shared]
 
     if request.explain:
         await run(explain, slow=is_bulky(len(texts), sum(map(len, texts))))
     if request.include_text:
-        for hit, text in zip(hits, texts, strict=True):
+        for hit, text in zip(ranking.hits, texts, strict=True):
             hit.text = text
-    return hits

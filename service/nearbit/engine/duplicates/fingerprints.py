@@ -10,8 +10,10 @@ from nearbit.engine.concurrency import run
 from nearbit.engine.duplicates.table import ScopedTable
 from nearbit.engine.duplicates.texts import shingled_pages
 from nearbit.engine.index import Index
+from nearbit.engine.loading import is_bulky
 from nearbit.engine.mirror import Mirror
 from nearbit.engine.replica import Replica
+from nearbit.engine.versions import Versions
 from nearbit.store.contract import Store
 from sketchcore.arrays import Ints, appended, with_room
 from sketchcore.copies.fingerprints import LANES, Lanes, fingerprints_of
@@ -25,6 +27,7 @@ class Fingerprinted:
     def __init__(self, mirror: Mirror) -> None:
         self.mirror, self.index = mirror, mirror.index
         self.count = 0
+        self.missed: list[int] = []  # visible rows whose texts had left the store, so that their fingerprints are void
         self._rows: Lanes = np.zeros((0, LANES), np.uint16)
         self._tables: dict[str | None, ScopedTable] = {}
 
@@ -43,13 +46,15 @@ class Fingerprinted:
         self.count += len(fingerprints)
 
     async def catch_up(self, store: Store) -> None:
-        def missing(_: Index) -> tuple[int, Ints, Ints]:
+        def missing(_: Index) -> tuple[int, Ints, Versions]:
             rows = self.count + np.flatnonzero(self.index.visible[self.count :])
-            return len(self.index.ids), rows, self.index.numbers[rows]
+            return len(self.index.ids), rows, Versions.at(self.index, rows)
 
-        count, rows, numbers = await self.mirror.read(missing)
+        count, rows, versions = await self.mirror.read(missing, slow=is_bulky(len(self.index.ids) - self.count))
         self._rows = with_room(self._rows, count)
-        async for page in shingled_pages(store, self.mirror.address, numbers):
+        self.missed = [row for row in self.missed if self.index.visible[row]]
+        async for page in shingled_pages(store, self.mirror.address, versions):
+            self.missed += rows[page.span][page.gone].tolist()
             self._rows[rows[page.span]] = await run(fingerprints_of, page.shingles, slow=page.bulky)
         self.count = count
 

@@ -13,6 +13,7 @@ from nearbit.engine.duplicates.texts import shingled_pages
 from nearbit.engine.index import Index
 from nearbit.engine.mirror import Mirror
 from nearbit.engine.records import StoredDocument
+from nearbit.engine.versions import Versions
 from nearbit.engine.writer import Outdated
 from nearbit.results import Copy
 from nearbit.store.contract import Store
@@ -60,23 +61,25 @@ class Skipper:
             table = await known.table(field, threshold)
             pairs = await run(table.candidates, self._fingerprints, self._scopes, threshold, slow=self._bulky)
 
-        def settle(index: Index) -> tuple[Bools, Ints, Ints]:
+        def settle(index: Index) -> tuple[Bools, Ints, Ints, Versions]:
             replaces = np.array([id in self._rewritten or index.find(id) is not None for id in self._ids], np.bool_)
             # A text that this commit replaces is nobody's original.
             stays = np.array([index.ids[row] not in self._positions for row in pairs[:, 1].tolist()], np.bool_)
             positions, rows = pairs[stays & ~replaces[pairs[:, 0]]].T
-            return replaces, positions, index.numbers[rows]
+            distinct, places = np.unique(rows, return_inverse=True)
+            return replaces, positions, places, Versions.at(index, distinct)
 
-        replaces, positions, numbers = await mirror.read(settle, slow=self._bulky)
-        found = await self._among_stored(store, mirror, positions, numbers)
+        replaces, positions, places, stored = await mirror.read(settle, slow=self._bulky)
+        found = await self._among_stored(store, mirror, positions, places, stored)
         found |= await run(self._among_themselves, replaces, [*found], slow=self._bulky)
         return {self._ids[position]: original for position, original in found.items()}
 
-    async def _among_stored(self, store: Store, mirror: Mirror, positions: Ints, numbers: Ints) -> dict[int, Copy]:
-        """Verify candidate pairs, the earliest stored documents first."""
+    async def _among_stored(
+        self, store: Store, mirror: Mirror, positions: Ints, places: Ints, stored: Versions
+    ) -> dict[int, Copy]:
+        """Verify candidate pairs of a position and a place in `stored`, the earliest stored documents first."""
         found: dict[int, Copy] = {}
-        distinct, places = np.unique(numbers, return_inverse=True)
-        async for page in shingled_pages(store, mirror.address, distinct):
+        async for page in shingled_pages(store, mirror.address, stored):
             here = (page.span.start <= places) & (places < page.span.stop)
             ours, theirs = positions[here], places[here] - page.span.start
             slow = self._bulky or page.bulky
