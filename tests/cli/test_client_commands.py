@@ -207,6 +207,13 @@ def test_a_document_that_expired_after_the_export_stays_gone(nearbit, collection
     assert [document["id"] for document in collection.documents()] == ["007", "9"]
 
 
+def test_a_file_with_a_number_for_an_expiry_deletes_nothing(nearbit, collection, tickets):
+    before = collection.documents()
+    Path("rows.jsonl").write_text('{"id": "8", "text": "new", "expires_at": 2030}')
+    assert "ISO 8601" in nearbit("add", tickets, "rows.jsonl", code=ExitCode.FAILED).stderr
+    assert collection.documents() == before
+
+
 def test_a_failed_export_leaves_the_last_one(nearbit, collection):
     Path("backup.jsonl").write_text("the last good one")
     nearbit("export", collection.name, "-o", "backup.jsonl", code=ExitCode.NOT_FOUND)

@@ -1,13 +1,36 @@
 """Requests that write, read and delete documents."""
 
+import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, PlainValidator, ValidationInfo, field_validator
 
 from nearbit.requests.base import Choice, DocumentId, Request, example
 
 _A_CENTURY = 100 * 366 * 86_400
+_ISO_DATE = re.compile(r"\d{4}(-\d\d-\d\d|\d{4})([Tt ].+)?")
+_EARLIEST_YEAR = 2000
+
+
+def _parse_expiry(value: Any) -> datetime:
+    """A moment in the past deletes the document, so nothing is guessed. A number could be a year, a span or a stamp."""
+    moment = None
+    if isinstance(value, str) and _ISO_DATE.fullmatch(value):
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(value.upper())
+    if moment is None:
+        raise ValueError(
+            'give an ISO 8601 date as a string, such as "2030-01-31" or "2030-01-31T12:00:00Z". '
+            "For a number of seconds from now, give ttl"
+        )
+    if moment.year < _EARLIEST_YEAR:  # many languages write an unset date as the year 1, 1900 or 1970
+        raise ValueError(f"a date before {_EARLIEST_YEAR} is taken for a mistake. For no expiry, send null")
+    return moment.replace(tzinfo=moment.tzinfo or UTC)
+
+
+Expiry = Annotated[datetime, PlainValidator(_parse_expiry, json_schema_input_type=datetime)]
 
 
 class NewDocument(Request):
@@ -15,14 +38,14 @@ class NewDocument(Request):
     text: str
     metadata: dict[str, Any] | None = None
     ttl: float | None = Field(None, gt=0, le=_A_CENTURY, description="Seconds until the document is deleted.")
-    expires_at: Annotated[datetime, Field(strict=False)] | None = Field(None, description="UTC if it has no offset.")
+    expires_at: Expiry | None = Field(None, description="ISO 8601, in UTC if it has no offset. A number is refused.")
 
     @field_validator("expires_at")
     @classmethod
-    def _alone_and_in_utc_by_default(cls, moment: datetime | None, earlier: ValidationInfo) -> datetime | None:
+    def _excludes_ttl(cls, moment: datetime | None, earlier: ValidationInfo) -> datetime | None:
         if moment and earlier.data.get("ttl"):
             raise ValueError("give ttl or expires_at, not both")
-        return moment and moment.replace(tzinfo=moment.tzinfo or UTC)
+        return moment
 
 
 class NewDocuments(Request):
