@@ -33,6 +33,12 @@ def _size(arrivals: list[Arrival]) -> int:
     return sum([len(arrival.record) for arrival in arrivals])
 
 
+def _start_ttls(arrivals: list[Arrival], now: float) -> None:
+    """All from one moment, so that of two copies with the same `ttl` neither outlives the other."""
+    for arrival in arrivals:
+        arrival.start_ttl(now)
+
+
 class _Waiting(NamedTuple):
     arrivals: list[Arrival]
     rule: SkipRule | None
@@ -76,6 +82,8 @@ class Adder:
         await answer(futures, work, lambda fates, part: fates[bounds[part] : bounds[part + 1]])
 
     async def _commit(self, arrivals: list[Arrival], rule: SkipRule | None, bulky: bool) -> list[Fate]:
+        if any(arrival.ttl for arrival in arrivals):
+            await run(_start_ttls, arrivals, await self._replica.serving.clock.now(), slow=bulky)
         addition = _Addition(arrivals, bulky)
         await addition.encode(self._replica.serving.index)  # before the mirror has to stand still
         if rule is None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Awaitable, Callable
 
@@ -92,7 +93,8 @@ class Collection:
         if mirror.position != self._seen or changing_model:
             self._seen, self._changed_at = mirror.position, now
         rest = min(self._tidied_at - self._changed_at, _LONGEST_REST_SECONDS)
-        if now > self._tidied_at + rest or mirror.index.expired or mirror.index.next_deadline <= time.time():
+        expiring = mirror.index.expired or mirror.clock.may_have_passed(mirror.index.next_deadline)
+        if now > self._tidied_at + rest or expiring:
             self._start("upkeep", self._tidy)
         if changing_model:
             self._start("change of model", self.replica.successor)
@@ -129,6 +131,8 @@ class Collection:
     async def _tidy(self) -> None:
         self._tidied_at = time.monotonic()
         await self.replica.sync()
+        if self.replica.serving.index.next_deadline < math.inf:
+            await self.replica.serving.clock.now()  # so that the reading cannot drift far before the deadline
         await reap(self.writer, self.replica.serving)
         if self.replica.serving.index.is_wasteful:
             await self.replica.serving.compact()

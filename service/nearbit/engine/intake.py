@@ -1,7 +1,7 @@
 """Check what users send as a document, and put it in its stored form."""
 
 import math
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from hashlib import blake2b
 from typing import Any
 
@@ -21,6 +21,13 @@ _validated = TypeAdapter(NewDocument).validator.validate_python
 class Arrival(msgspec.Struct, gc=False):
     document: StoredDocument
     record: bytes
+    ttl: float | None = None
+
+    def start_ttl(self, now: float) -> None:
+        """Turn a `ttl` into the `expires_at` that is stored. `now` is the store's time."""
+        if self.ttl:
+            self.document.expires_at = datetime.fromtimestamp(now + self.ttl, UTC)
+            self.record = encoded(self.document)
 
 
 def admitted(sent: Any, config: Config) -> Arrival:
@@ -35,10 +42,9 @@ def admitted(sent: Any, config: Config) -> Arrival:
     metadata = new.metadata or {}
     if metadata:
         check_metadata(metadata, config)
-    expires_at = datetime.now(UTC) + timedelta(seconds=new.ttl) if new.ttl else new.expires_at
     try:
-        document = StoredDocument(new.id or _derived_id(new.text, metadata), new.text, metadata, expires_at)
-        return Arrival(document, encoded(document))
+        document = StoredDocument(new.id or _derived_id(new.text, metadata), new.text, metadata, new.expires_at)
+        return Arrival(document, encoded(document), new.ttl)
     except UnicodeEncodeError:
         raise _lone_surrogate("text") from None
 

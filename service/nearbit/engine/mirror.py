@@ -5,13 +5,15 @@ import time
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from itertools import islice
 
+from nearbit.engine.clock import StoreClock
 from nearbit.engine.concurrency import Gate, run
 from nearbit.engine.index import Index
 from nearbit.engine.loading import PAGE_DOCUMENTS, is_bulky, read_model, read_page
 from nearbit.engine.records import Entry, Header, State, StoredDocument, StoredModel, damaged, decoded
-from nearbit.errors import CollectionNotFound
+from nearbit.errors import CollectionNotFound, StoreUnavailable
 from nearbit.store.contract import Description, Position, Store
 
 _LOG_PAGE = 256
@@ -37,6 +39,7 @@ class Mirror:
         self.settings, self.state, self.index = header.settings, state, index
         self.advancing = asyncio.Lock()  # held by whoever moves the position or renumbers the rows
         self.caught_up = True
+        self.clock = StoreClock(store)
         self._gate = Gate()
         self._added: deque[int] = deque()
         self._patched: set[int] = set()
@@ -69,8 +72,8 @@ class Mirror:
 
     async def read[Result](self, work: Callable[[Index], Result], *, slow: bool = False) -> Result:
         """Rows mean nothing outside `work`, unless `advancing` is held."""
-        if self.index.next_deadline <= time.time():
-            await self._change(lambda: self.index.expire(time.time()), slow=True)
+        if self.clock.may_have_passed(self.index.next_deadline):
+            await self._hide_expired()
         return await self._gate.read(lambda: work(self.index), slow=slow)
 
     async def advance(self, position: Position, state: State, apply: Callable[[Index], None], *, slow: bool) -> None:
@@ -102,11 +105,17 @@ class Mirror:
     async def compact(self) -> None:
         def compacted(index: Index) -> Index:
             copy = index.compacted()
-            copy.expire(time.time())
+            copy.expire(self.clock.estimate)
             return copy
 
         async with self.advancing:
             self.index = await self.read(compacted, slow=True)
+
+    async def _hide_expired(self) -> None:
+        with suppress(StoreUnavailable):  # searches go on during an outage, by the last reading
+            await self.clock.now()
+        if self.index.next_deadline <= self.clock.estimate:
+            await self._change(lambda: self.index.expire(self.clock.estimate), slow=True)
 
     async def _change(self, work: Callable[[], None], *, slow: bool) -> None:
         """`work` runs whole or not at all, even if the caller is cancelled, so it does its own bookkeeping."""
