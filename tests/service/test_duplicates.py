@@ -45,6 +45,10 @@ def in_team(team, id, text=TEXT):
     return {"id": id, "text": text, "metadata": {"org": {"team": team}}}
 
 
+def until(year, id, text=TEXT):
+    return {"id": id, "text": text, "expires_at": f"{year}-01-01"}
+
+
 class TestSkipping:
     def test_a_copy_is_left_out_and_names_its_original(self, collection):
         collection.add({"a": TEXT, "twin": TEXT})
@@ -95,8 +99,33 @@ class TestSkipping:
 
     def test_a_document_that_arrives_expired_is_no_original(self, collection):
         sent = [{"id": "a", "text": TEXT, "expires_at": "2020-01-01T00:00:00Z"}, {"id": "b", "text": TEXT}]
-        assert skipped(collection, sent) == {}
+        assert "b" not in skipped(collection, sent)
         assert texts_in(collection) == {"b": TEXT}
+
+    def test_a_document_is_not_skipped_for_a_stored_copy_that_it_would_outlive(self, collection):
+        collection.add([until(2090, "a")])
+        assert skipped(collection, [until(2080, "sooner"), until(2090, "with")]) == {"sooner": "a", "with": "a"}
+        assert skipped(collection, [until(2095, "later")]) == {}
+        assert skipped(collection, [until(2092, "between")]) == {"between": "later"}
+        assert skipped(collection, {"forever": NEAR}) == {}
+        assert skipped(collection, [until(2099, "last")]) == {"last": "forever"}
+
+    def test_a_lasting_copy_is_found_behind_many_that_expire(self, collection):
+        collection.add([*(until(2090, f"brief{n}") for n in range(40)), {"id": "lasting", "text": TEXT}])
+        sent = [{"id": "other", "text": OTHER}, {"id": "b", "text": TEXT}, until(2095, "c")]
+        assert skipped(collection, sent) == {"b": "lasting", "c": "lasting"}
+
+    def test_of_copies_sent_together_the_one_that_lasts_longest_is_stored(self, collection):
+        sent = [until(2090, "a"), {"id": "b", "text": TEXT}, until(2095, "c")]
+        sent += [{"id": id, "text": OTHER, "ttl": 600} for id in "de"]
+        assert skipped(collection, sent) == {"a": "b", "c": "b", "e": "d"}
+
+    def test_a_replacement_is_no_original_for_a_copy_that_would_outlive_it(self, collection):
+        collection.add({"a": "old", "x": "older"})
+        sent = [until(2090, "a"), {"id": "b", "text": TEXT}, {"id": "c", "text": TEXT}]
+        sent += [until(2090, "x", OTHER), until(2080, "y", OTHER)]
+        assert skipped(collection, sent) == {"c": "b", "y": "x"}
+        assert [*texts_in(collection)] == ["a", "b", "x"]
 
     def test_scope(self, collection):
         unlabelled = [{"id": id, "text": TEXT} for id in ("none", "none again")]

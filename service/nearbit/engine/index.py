@@ -13,7 +13,7 @@ from nearbit.engine.metadata import Columns
 from nearbit.engine.records import StoredDocument, StoredModel
 from nearbit.errors import DocumentNotFound
 from nearbit.store.contract import NUMBER_BYTES
-from sketchcore.arrays import Bools, Bytes, Ints, appended
+from sketchcore.arrays import Bools, Bytes, Floats, Ints, appended
 from sketchcore.model.model import Model
 from sketchcore.search.searcher import Encoded, Searcher
 from sketchcore.text.stemming import KnownStems
@@ -108,6 +108,12 @@ class Index:
         rows = rows[inside][self._numbers[rows[inside]] == wanted[inside]]
         return np.array([row for row in rows.tolist() if self._visible[row] or row in self.expired], np.int64)
 
+    def deadlines(self, rows: range) -> Floats:
+        """When each row expires, in Unix seconds. Infinite if it never does."""
+        if not self._expiries:
+            return np.full(len(rows), np.inf)
+        return np.array([moment.timestamp() if (moment := self._expiries.get(row)) else np.inf for row in rows])
+
     def hex_code(self, row: int) -> str:
         return self.searcher.hamming.codes([row]).tobytes().hex()
 
@@ -140,7 +146,7 @@ class Index:
         for row, document in enumerate(documents, first):
             if document.expires_at:
                 self._expiries[row] = document.expires_at
-                heapq.heappush(self._deadlines, (document.expires_at.timestamp(), row))
+                heapq.heappush(self._deadlines, (document.deadline, row))
         self._bucket_count = None
 
     def remove(self, rows: Ints) -> None:

@@ -1,5 +1,6 @@
 """The stored format: a collection's header, its documents and its log entries, all JSON. See docs/storage.md."""
 
+import math
 from datetime import datetime
 from secrets import token_hex
 from typing import Any
@@ -30,6 +31,11 @@ class StoredDocument(Struct, omit_defaults=True, gc=False):
     text: str
     metadata: dict[str, Any] = {}
     expires_at: datetime | None = None
+
+    @property
+    def deadline(self) -> float:
+        """When it expires, in Unix seconds. Infinite if it never does."""
+        return self.expires_at.timestamp() if self.expires_at else math.inf
 
     def digest(self) -> int:
         """Tells one id and text from another within this process. It is never stored."""

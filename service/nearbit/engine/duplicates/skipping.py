@@ -1,7 +1,6 @@
 """`skip_duplicates`: which of one commit's documents are copies, of stored ones or of each other."""
 
 from collections.abc import Hashable, Sequence
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -29,24 +28,34 @@ class SkipRule(NamedTuple):
     scope_field: str | None
 
 
+class _Version(NamedTuple):
+    text: str
+    scope: Hashable | None
+    deadline: float
+
+
 class Skipper:
-    """Judges the last version of each id. One that replaces a document is kept, or a stale text would stay."""
+    """Judges the last version of each id. One that replaces a document is kept, or a stale text would stay.
+
+    A document is never skipped for a copy that expires before it, or in the end neither would be there.
+    """
 
     def __init__(self, documents: Sequence[StoredDocument], rule: SkipRule, bulky: bool) -> None:
         self._rule, self._bulky = rule, bulky
-        versions: dict[str, tuple[str, Hashable | None]] = {}
+        versions: dict[str, _Version] = {}
         self._rewritten: set[str] = set()
-        now = datetime.now(UTC)
         for document in documents:
-            # One that arrives expired is nobody's original, or both it and its copy would be lost.
-            expired = document.expires_at is not None and document.expires_at <= now
-            version = document.text, None if expired else scope_of(document.metadata, rule.scope_field)
-            if versions.get(document.id, version) != version:
+            version = _Version(document.text, scope_of(document.metadata, rule.scope_field), document.deadline)
+            earlier = versions.get(document.id, version)
+            if (earlier.text, earlier.scope) != (version.text, version.scope):
                 self._rewritten.add(document.id)
             versions[document.id] = version
-        self._ids, self._scopes = [*versions], [scope for _, scope in versions.values()]
-        self._positions = {id: position for position, id in enumerate(versions)}
-        self._shingles = Shingles.of(text for text, _ in versions.values())
+        # Of copies within a commit the first is kept, so those that last longest go first.
+        self._ids = sorted(versions, key=lambda id: -versions[id].deadline)
+        self._positions = {id: position for position, id in enumerate(self._ids)}
+        self._scopes = [versions[id].scope for id in self._ids]
+        self._deadlines = np.array([versions[id].deadline for id in self._ids])
+        self._shingles = Shingles.of(versions[id].text for id in self._ids)
         self._fingerprints = fingerprints_of(self._shingles)
 
     def fingerprints(self, ids: Sequence[str]) -> Lanes:
@@ -59,7 +68,9 @@ class Skipper:
             if known.index is not mirror.index:
                 raise Outdated
             table = await known.table(field, threshold)
-            pairs = await run(table.candidates, self._fingerprints, self._scopes, threshold, slow=self._bulky)
+            pairs = await run(
+                table.candidates, self._fingerprints, self._scopes, self._deadlines, threshold, slow=self._bulky
+            )
 
         def settle(index: Index) -> tuple[Bools, Ints, Ints, Versions]:
             replaces = np.array([id in self._rewritten or index.find(id) is not None for id in self._ids], np.bool_)
@@ -93,6 +104,16 @@ class Skipper:
             return {}
         scopes = np.array([*map(ScopeNumbers().number, self._scopes)], np.int64)
         scopes[skipped] = NO_SCOPE
-        originals, similarities = sift(self._shingles, self._rule.threshold, scopes, replaces)
-        copies = np.flatnonzero(originals != KEPT).tolist()
-        return {position: Copy(self._ids[originals[position]], float(similarities[position])) for position in copies}
+        found: dict[int, Copy] = {}
+        while True:
+            originals, similarities = sift(self._shingles, self._rule.threshold, scopes, replaces)
+            copies = np.flatnonzero(originals != KEPT)
+            # Replacements are always kept, so they count as coming first however soon they expire.
+            outlives = self._deadlines[copies] > self._deadlines[originals[copies]]
+            settled = copies[~outlives & replaces[originals[copies]]] if outlives.any() else copies
+            found |= {at: Copy(self._ids[originals[at]], float(similarities[at])) for at in settled.tolist()}
+            if not outlives.any():
+                return found
+            # Judge the others again, without the replacements that expire too soon.
+            scopes[settled] = NO_SCOPE
+            scopes[replaces & (self._deadlines < self._deadlines[copies[outlives]].max())] = NO_SCOPE

@@ -10,7 +10,7 @@ from nearbit.engine.index import Bookmark, Index
 from nearbit.engine.loading import is_bulky
 from nearbit.engine.metadata.values import typed, values_at
 from nearbit.engine.mirror import Mirror
-from sketchcore.arrays import Bools, Ints
+from sketchcore.arrays import Bools, Floats, Ints
 from sketchcore.copies.bands import NO_SCOPE, BandTable, Rows, bands_for
 from sketchcore.copies.fingerprints import Lanes
 
@@ -35,6 +35,7 @@ class ScopedTable:
         self._field, self._bands = field, BandTable.empty(bands_for(threshold), room)
         self._numbers = ScopeNumbers()
         self._scopes: Ints = np.full(room, NO_SCOPE, np.int64)
+        self._deadlines: Floats = np.zeros(room)
         self._bookmark = Bookmark()
         self._rows: Rows
 
@@ -47,6 +48,7 @@ class ScopedTable:
 
         def changes(_: Index) -> tuple[list[int], list[dict[str, Any]], Bools]:
             index.bookmarks.add(bookmark)
+            self._deadlines[first:count] = index.deadlines(range(first, count))
             changed = [*bookmark.counted_as]
             bookmark.rows_counted, bookmark.counted_as = count, {}
             return changed, [index.metadata[row] for row in changed] + index.metadata[first:count], index.visible
@@ -65,7 +67,26 @@ class ScopedTable:
         slow = is_bulky(count - first + len(bookmark.counted_as))
         return await run(file, *await mirror.read(changes, slow=slow), slow=slow)
 
-    def candidates(self, fingerprints: Lanes, scopes: list[Hashable | None], threshold: float) -> Ints:
-        """Pairs of a position in `fingerprints` and a visible row that it may copy, ascending."""
+    def candidates(
+        self, fingerprints: Lanes, scopes: list[Hashable | None], deadlines: Floats, threshold: float
+    ) -> Ints:
+        """Pairs of a position in `fingerprints` and a visible row that it may copy and would not outlive.
+
+        Each position's rows ascend.
+        """
         numbers = np.array([self._numbers.get(scope, NO_SCOPE) for scope in scopes], np.int64)
-        return self._bands.candidates(self._rows, fingerprints, numbers, threshold)
+        pairs = self._bands.candidates(self._rows, fingerprints, numbers, threshold)
+        # A position gets only a few candidates, and those that expire too soon may have crowded out one that lasts.
+        again = np.unique(pairs[self._deadlines[pairs[:, 1]] < deadlines[pairs[:, 0]], 0])
+        if not len(again):
+            return pairs
+        parts = [pairs[~np.isin(pairs[:, 0], again)]]
+        visible = self._rows.live[: len(self._deadlines)]
+        for deadline in np.unique(deadlines[again]):
+            positions = again[deadlines[again] == deadline]
+            lasting = self._rows._replace(live=visible & (self._deadlines[: len(visible)] >= deadline))
+            parts.append(
+                found := self._bands.candidates(lasting, fingerprints[positions], numbers[positions], threshold)
+            )
+            found[:, 0] = positions[found[:, 0]]
+        return np.concatenate(parts)
