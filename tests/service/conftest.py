@@ -2,11 +2,18 @@ from itertools import count
 
 import pytest
 
+from nearbit.engine.warm_up import warm_up
 from tests.support import texts
 from tests.support.servers import RedisServer, Service
 
 STORES = ["sqlite", "redis"]
 _serial = count()
+
+
+@pytest.fixture(scope="session")
+def warm_kernels():
+    """As at a service's start. A call that compiles holds on to its arguments, and a column cannot grow while held."""
+    warm_up()
 
 
 @pytest.fixture(scope="session")

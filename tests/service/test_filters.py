@@ -1,10 +1,9 @@
 """Filters on columns, against literal cases and a plain evaluator that reads one document at a time."""
 
 import json
-import operator
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
+from datetime import datetime
 
 import numpy as np
 import pytest
@@ -14,19 +13,14 @@ from hypothesis import strategies as st
 from nearbit.engine.metadata import Columns, parse_filter, values_at
 from nearbit.engine.metadata.kernels import is_among, mark_rows
 from nearbit.errors import InvalidFilter
+from tests.support.filters import DATES, ORDERINGS, found_at, passes, tagged
 
-DATES = {
-    "2020-01-01": datetime(2020, 1, 1, tzinfo=UTC),
-    "2020-01-01T02:00:00+02:00": datetime(2020, 1, 1, tzinfo=UTC),
-    "2020-01-01 00:00:00.000001": datetime(2020, 1, 1, 0, 0, 0, 1, tzinfo=UTC),
-    "1970-01-01t00:00z": datetime(1970, 1, 1, tzinfo=UTC),
-    "9999-12-31": datetime(9999, 12, 31, tzinfo=UTC),
-}
+pytestmark = pytest.mark.usefixtures("warm_kernels")
+
 TEXTS = ["", "a", "a\0", "b", "é", "\ud800", "20200101", "2020-02-30"]
 INTEGERS = [sign * (2**bits + step) for sign in (1, -1) for bits in (0, 31, 53, 63, 64, 1100) for step in (-1, 0, 1)]
 FLOATS = [-0.0, 0.0, 1.0, 1.5, -1.5, 2.0**31, 2.0**53, 2.0**63, -(2.0**63), 2.0**64, 1.7976931348623157e308]
 SCALARS = [None, True, False, *DATES, *TEXTS, *INTEGERS, *FLOATS]
-ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 
 
 def parse(filter, **options):
@@ -34,59 +28,13 @@ def parse(filter, **options):
 
 
 def columns_of(documents):
-    columns = Columns()
+    columns = Columns(documents.__getitem__)
     columns.append(documents)
     return columns
 
 
 def passing(columns, filter):
     return np.flatnonzero(columns.mask(parse(filter))).tolist()
-
-
-def found_at(value, path):
-    """What `value` holds at `path`, or itself if that is None."""
-    if isinstance(value, list) and value:
-        return [found for element in value for found in found_at(element, path)]
-    if path is None:
-        return [value]
-    children = value.items() if isinstance(value, dict) else ()
-    return [
-        found
-        for name, child in children
-        if name == path or path.startswith(name + ".")
-        for found in found_at(child, None if name == path else path[len(name) + 1 :])
-    ]
-
-
-def tagged(value):
-    if isinstance(value, str) and value in DATES:
-        return datetime, DATES[value]
-    return float if type(value) is int else type(value), value
-
-
-def holds(values, name, operand):
-    match name:
-        case "$not":
-            return not all(holds(values, *condition) for condition in operand.items())
-        case "$exists":
-            return bool(values) == operand
-        case "$eq" | "$in":
-            return any(tagged(v) == tagged(o) for v in values for o in (operand if name == "$in" else [operand]))
-        case "$ne" | "$nin":
-            return bool(values) and not holds(values, "$eq" if name == "$ne" else "$in", operand)
-    kind, bound = tagged(operand)
-    return any(k is kind and ORDERINGS[name](v, bound) for k, v in map(tagged, values))
-
-
-def passes(document, filter):
-    def clause(name, operand):
-        if name == "$not":
-            return not passes(document, operand)
-        if name in ("$and", "$or"):
-            return (all if name == "$and" else any)(passes(document, part) for part in operand)
-        return all(holds(found_at(document, name), *condition) for condition in operand.items())
-
-    return all(clause(*item) for item in filter.items())
 
 
 def mistyped(documents, filter, path=None):
@@ -139,7 +87,8 @@ filters = st.recursive(
 @settings(derandomize=True, deadline=None, max_examples=120, database=None, suppress_health_check=list(HealthCheck))
 @given(st.data())
 def test_columns_agree_with_the_plain_evaluator_through_any_history(data):
-    columns, live = Columns(), {}
+    live = {}
+    columns = Columns(live.__getitem__)
     for action in ["append", *data.draw(st.lists(st.sampled_from(["append", "remove", "replace"]), max_size=6))]:
         if action == "append" or not live:
             batch = data.draw(st.lists(metadatas, min_size=1, max_size=5))
@@ -170,7 +119,8 @@ def test_a_history_long_enough_to_rewrite_columns():
     def some(most):
         return [SCALARS[i] for i in random.integers(len(SCALARS), size=random.integers(most + 1))]
 
-    columns, live = Columns(), {}
+    live = {}
+    columns = Columns(live.__getitem__)
     for _ in range(25):
         batch = [{"a": some(5)} for _ in range(30)]
         live.update(enumerate(batch, len(columns)))
@@ -330,7 +280,8 @@ def test_memory_follows_the_number_of_values():
     own_keys = [{f"key{row}": row} for row in range(5000)]
     assert bytes_kept_by(lambda: columns_of(own_keys)) < 5000 * 600
     assert bytes_kept_by(lambda: columns_of([{"k" * 100_000: dict.fromkeys(map(str, range(1000)))}])) < 1000 * 1000
-    assert bytes_kept_by(lambda: columns_of([{}] * 100_000)) < 2000
+    empty = [{}] * 100_000
+    assert bytes_kept_by(lambda: columns_of(empty)) < 2000
 
 
 def test_endless_patching_does_not_grow_memory():

@@ -42,9 +42,9 @@ class Index:
         self.alive.add(self)
         self.model, self.stored_model = model, stored_model
         self.searcher = Searcher(model)
-        self.columns = Columns()
         self.ids: list[str] = []
         self.metadata: list[dict[str, Any]] = []
+        self.columns = Columns(self.metadata.__getitem__)
         self.expired: set[int] = set()
         self.identity = object()  # for a cache key that must not keep the index alive
         self.bookmarks: WeakSet[Bookmark] = WeakSet()

@@ -10,7 +10,7 @@ from nearbit.config import Config
 from nearbit.engine.index import Index
 from nearbit.engine.intake import check_text
 from nearbit.engine.metadata import Filter, leaves, parse_filter, values_at
-from nearbit.engine.metadata.language import Beyond
+from nearbit.engine.metadata.language import Beyond, ElemMatch
 from nearbit.engine.metadata.values import Kind
 from nearbit.errors import InvalidRequest
 from sketchcore.arrays import Bools, Bytes, Floats
@@ -47,6 +47,8 @@ def _parsed(sent: dict[str, Any], config: Config, refuse_empty: bool) -> Filter:
 
 def _passes(filter: Filter) -> int:
     """About how many plain passes over a column the filter costs. A range over text compares strings in Python."""
+    if any(isinstance(test, ElemMatch) for test in leaves(filter)):
+        return _QUICK_ROWS  # never quick, since it may have to index every document's elements first
     return sum(
         100 if isinstance(test, Beyond) and test.kind is Kind.TEXT else 1 + len(getattr(test, "operands", ())) // 100
         for test in leaves(filter)

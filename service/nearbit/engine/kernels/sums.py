@@ -60,8 +60,9 @@ class Tally:
     def count(self, index: Index, documents: dict[int, dict[str, Any]], update: Callable[..., None]) -> None:
         """Give `update` the vectors and labels of those of these rows, with this metadata, that belong in the sums."""
         if documents and self._filter is not None:
-            columns = Columns()  # the index's own do not know what a row used to hold
-            columns.append([*documents.values()])
+            metadata = [*documents.values()]
+            columns = Columns(metadata.__getitem__)  # the index's own do not know what a row used to hold
+            columns.append(metadata)
             documents = dict(compress(documents.items(), columns.matches(self._filter)))
         self._update(index, documents, update)
 

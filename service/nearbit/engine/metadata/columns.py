@@ -1,14 +1,16 @@
 """A collection's metadata as columns, and the evaluation of filters on them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from threading import Lock
 from typing import Any
 
 import numpy as np
 
 from nearbit.engine.metadata.column import Column, DictionaryColumn
+from nearbit.engine.metadata.elements import Elements
 from nearbit.engine.metadata.encodings import DICTIONARY, Encoding, encoding_of
-from nearbit.engine.metadata.language import Among, And, Beyond, Exists, Filter, Not, Or, leaves, quoted
+from nearbit.engine.metadata.language import Among, And, Beyond, ElemMatch, Exists, Filter, Not, Or, leaves, quoted
 from nearbit.engine.metadata.values import Kind, Metadata, path_key, typed, walk
 from nearbit.errors import InvalidFilter
 from sketchcore.arrays import Bools
@@ -19,20 +21,25 @@ type _Entries = dict[tuple[str, Kind, Encoding], tuple[list[int], list[Any]]]
 _STRINGS = {Kind.TEXT, Kind.INSTANT}
 # These say nothing about the type that a field is meant to have.
 _UNTYPED = {Kind.NULL, Kind.EMPTY_LIST}
+_MOST_LISTS = 32  # paths whose elements are kept indexed; the least recently used goes first
 
 
 class Columns:
     """The metadata of rows numbered from 0, in memory proportional to the number of values.
 
     Any number of threads may call `mask` at once, provided that none writes meanwhile.
+    `metadata_of` gives a live row's metadata. Only `$elemMatch` calls it, to index a path's elements on first use.
     """
 
-    __slots__ = ("_columns", "_length")
+    __slots__ = ("_columns", "_length", "_lists", "_lists_lock", "_metadata_of")
 
-    def __init__(self) -> None:
+    def __init__(self, metadata_of: Callable[[int], Metadata]) -> None:
         # By type and then by path, as there are few types and may be very many paths. No column is empty.
         self._columns: dict[tuple[Kind, Encoding], dict[str, Column]] = {}
         self._length = 0
+        self._metadata_of = metadata_of
+        self._lists: dict[str, tuple[Elements, Columns]] = {}  # by path: its elements, and columns with a row for each
+        self._lists_lock = Lock()
 
     def __len__(self) -> int:
         """The number of rows ever appended."""
@@ -46,7 +53,10 @@ class Columns:
 
     def remove(self, rows: Iterable[int], metadatas: Iterable[Metadata]) -> None:
         """Forget live rows, given the metadata that they hold. Their numbers are not used again."""
-        self._erase(_entries(zip(map(self._checked, rows), metadatas, strict=True)))
+        rows = [*map(self._checked, rows)]
+        self._erase(_entries(zip(rows, metadatas, strict=True)))
+        for elements, _ in self._lists.values():
+            elements.changed.update(rows)
 
     def replace(self, row: int, old: Metadata, new: Metadata) -> None:
         """Change a live row's metadata from `old` to `new`."""
@@ -54,6 +64,8 @@ class Columns:
         before, after = _entries([(row, old)]), _entries([(row, new)])
         self._erase({name: entries for name, entries in before.items() if after.get(name) != entries})
         self._add({name: entries for name, entries in after.items() if before.get(name) != entries})
+        for elements, _ in self._lists.values():
+            elements.changed.add(row)
 
     def mask(self, filter: Filter) -> Bools:
         """Return a new array that says whether each row passes. What it says of a removed row means nothing.
@@ -67,7 +79,9 @@ class Columns:
         """The refusals of `mask`, at a cost that does not depend on the rows."""
         for test in leaves(filter):
             kinds = {kind for kind, _ in self._at(test.path)}
-            if not isinstance(test, Exists) and test.kind not in {*kinds, Kind.NULL}:
+            if isinstance(test, ElemMatch):
+                _check_elements(test, kinds - _UNTYPED)
+            elif not isinstance(test, Exists) and test.kind not in {*kinds, Kind.NULL}:
                 _check_type(test, kinds - _UNTYPED)
 
     def matches(self, filter: Filter) -> Bools:
@@ -95,6 +109,12 @@ class Columns:
             case Exists():
                 for _, column in self._at(filter.path):
                     column.mark_present(mask)
+            case ElemMatch() if self._at(filter.path):
+                elements, columns = self._indexed_elements(filter.path)
+                passing = columns.matches(filter.part)
+                if filter.objects_only:
+                    passing &= columns.matches(Among(filter.path, Kind.OBJECT, frozenset([typed({})[1]])))
+                elements.mark_owners(passing, mask)
             case Or():
                 for part in filter.parts:
                     self._mark(part, mask)
@@ -105,6 +125,20 @@ class Columns:
                 mask |= passing
             case Not():
                 mask |= ~self.matches(filter.part)
+
+    def _indexed_elements(self, path: str) -> tuple[Elements, Columns]:
+        """Only the first reader after a write finds anything to change, so the result is safe to use unlocked."""
+        with self._lists_lock:
+            # Out of the dictionary while it changes, so that a failure leaves nothing half made.
+            kept = self._lists.pop(path, None)
+            elements, columns = kept or (fresh := Elements(path), Columns(fresh.metadata_of))
+            if elements.is_behind(self._length):
+                columns.append(elements.catch_up(self.matches(Exists(path)), self._metadata_of))
+            if not elements.is_wasteful:
+                self._lists[path] = elements, columns
+            if len(self._lists) > _MOST_LISTS:
+                del self._lists[next(iter(self._lists))]
+            return elements, columns
 
     def _at(self, path: str) -> list[tuple[Kind, Column]]:
         key = path_key(path)
@@ -146,6 +180,14 @@ def _entries(documents: Iterable[tuple[int, Metadata]]) -> _Entries:
             rows.append(row)
             values.append(value)
     return entries
+
+
+def _check_elements(test: ElemMatch, held: set[Kind]) -> None:
+    if test.objects_only and held and Kind.OBJECT not in held:
+        raise InvalidFilter(
+            f"The field {quoted(test.path)} holds {' and '.join(sorted(held))}, but $elemMatch looks for objects "
+            'there. Give it operators alone, as in {"$gt": 1, "$lt": 5}.'
+        )
 
 
 def _check_type(test: Among | Beyond, held: set[Kind]) -> None:

@@ -1,4 +1,4 @@
-"""The filter language: JSON is validated and reduced to a tree of six kinds of node."""
+"""The filter language: JSON is validated and reduced to a tree of seven kinds of node."""
 
 import math
 from collections import defaultdict
@@ -40,6 +40,15 @@ class Beyond:
 
 
 @dataclass(frozen=True, slots=True)
+class ElemMatch:
+    """Some element of a list at `path` passes `part`, whose paths are whole: they begin with `path`."""
+
+    path: str
+    part: Filter
+    objects_only: bool
+
+
+@dataclass(frozen=True, slots=True)
 class And:
     parts: tuple[Filter, ...]
 
@@ -54,25 +63,28 @@ class Not:
     part: Filter
 
 
-type Filter = Exists | Among | Beyond | And | Or | Not
+type Filter = Exists | Among | Beyond | ElemMatch | And | Or | Not
 
 
 def parse_filter(filter: dict[str, Any], *, max_depth: int, max_terms: int, refuse_empty: bool = False) -> Filter:
     """Validate a filter and return it as an immutable, hashable tree, or raise `InvalidFilter`.
 
-    A flat filter has depth 1, and each `$and`, `$or` or `$not` around it adds one. Each comparison is a term, as is
+    A flat filter has depth 1, and each `$and`, `$or`, `$not` or `$elemMatch` adds one. Each comparison is a term, as is
     each value of `$in` or `$nin`. `refuse_empty` refuses `{}` and `[]` anywhere, since they can match everything.
     """
     return _Parser(max_depth, max_terms, refuse_empty).filter(filter, depth=1)
 
 
-def leaves(filter: Filter) -> Iterator[Exists | Among | Beyond]:
-    """Each takes one pass over a column."""
+def leaves(filter: Filter) -> Iterator[Exists | Among | Beyond | ElemMatch]:
+    """Each takes one pass over a column. An `ElemMatch` is followed by the tests inside it."""
     match filter:
         case And() | Or():
             for part in filter.parts:
                 yield from leaves(part)
         case Not():
+            yield from leaves(filter.part)
+        case ElemMatch():
+            yield filter
             yield from leaves(filter.part)
         case _:
             yield filter
@@ -90,28 +102,29 @@ class _Parser:
     refuse_empty: bool
     terms: int = 0
 
-    def filter(self, filter: Any, depth: int) -> Filter:
+    def filter(self, filter: Any, depth: int, prefix: str = "") -> Filter:
+        """Inside an `$elemMatch`, fields are those of an element, and `prefix` is the list's path and a dot."""
         if not isinstance(filter, dict):
             raise InvalidFilter('A filter must be an object, such as {"lang": "en"}.')
         self._check_depth(depth)
         self._check_size(filter, "A filter")
-        return _joined(And, [self._clause(name, filter[name], depth) for name in sorted(filter)])
+        return _joined(And, [self._clause(name, filter[name], depth, prefix) for name in sorted(filter)])
 
-    def _clause(self, name: str, operand: Any, depth: int) -> Filter:
+    def _clause(self, name: str, operand: Any, depth: int, prefix: str) -> Filter:
         if name == "$not":
-            return Not(self.filter(operand, depth + 1))
+            return Not(self.filter(operand, depth + 1, prefix))
         if name in ("$and", "$or"):
             if not isinstance(operand, list):
                 raise InvalidFilter(f"{name} takes a list of filters.")
             self._check_size(operand, name)
-            return _joined(And if name == "$and" else Or, [self.filter(part, depth + 1) for part in operand])
-        if len(name) > _LONGEST_PATH:
-            raise InvalidFilter(f"The path {quoted(name)} is longer than the limit of {_LONGEST_PATH} characters.")
+            return _joined(And if name == "$and" else Or, [self.filter(part, depth + 1, prefix) for part in operand])
+        if len(path := prefix + name) > _LONGEST_PATH:
+            raise InvalidFilter(f"The path {quoted(path)} is longer than the limit of {_LONGEST_PATH} characters.")
         if name.startswith("$"):
             raise InvalidFilter(f"Unknown operator {quoted(name)} in place of a field. Use a field, $and, $or or $not.")
         if isinstance(operand, dict):
-            return self._conditions(name, operand, depth)
-        return self._condition(name, "$eq", operand, depth)
+            return self._conditions(path, operand, depth)
+        return self._condition(path, "$eq", operand, depth)
 
     def _conditions(self, path: str, conditions: Any, depth: int) -> Filter:
         if not isinstance(conditions, dict) or not conditions:
@@ -131,6 +144,8 @@ class _Parser:
             self._count(len(operand))
             return _membership(path, operand, subject, negated=operator == "$nin")
         self._count(1)
+        if operator == "$elemMatch":
+            return self._elem_match(path, operand, depth + 1)
         if operator in ("$eq", "$ne"):
             return _membership(path, [operand], subject, negated=operator == "$ne")
         if operator in _ORDERINGS:
@@ -144,8 +159,34 @@ class _Parser:
             return Exists(path) if operand else Not(Exists(path))
         raise InvalidFilter(
             f"Unknown operator {quoted(operator)} on {quoted(path)}. Use $eq, $ne, $in, $nin, $gt, $gte, $lt, $lte, "
-            '$exists or $not. To reach into an object, use a dotted path such as "author.name".'
+            '$exists, $elemMatch or $not. To reach into an object, use a dotted path such as "author.name".'
         )
+
+    def _elem_match(self, path: str, conditions: Any, depth: int) -> Filter:
+        subject = f"$elemMatch on {quoted(path)}"
+        if not isinstance(conditions, dict) or not conditions:
+            raise InvalidFilter(
+                f'{subject} takes an object of conditions: on the fields of an element, as in {{"size": 40}}, or on '
+                'the element itself, as in {"$gt": 1, "$lt": 5}.'
+            )
+        on_fields = set(self._are_on_fields(conditions, depth))
+        if len(on_fields) > 1:
+            raise InvalidFilter(
+                f"{subject} mixes operators on the element itself with fields, $and or $or. Put each operator under "
+                'a field, as in {"size": {"$gt": 40}}, or give operators alone.'
+            )
+        if True in on_fields:
+            return ElemMatch(path, self.filter(conditions, depth, prefix=f"{path}."), objects_only=True)
+        return ElemMatch(path, self._conditions(path, conditions, depth), objects_only=False)
+
+    def _are_on_fields(self, conditions: dict[str, Any], depth: int) -> Iterator[bool]:
+        """For each condition, whether it is about an element's fields. `$not` is about whatever it holds."""
+        self._check_depth(depth)
+        for name, operand in conditions.items():
+            if name != "$not":
+                yield name in ("$and", "$or") or not name.startswith("$")
+            elif isinstance(operand, dict):
+                yield from self._are_on_fields(operand, depth + 1)
 
     def _check_depth(self, depth: int) -> None:
         if depth > self.max_depth:

@@ -99,3 +99,17 @@ def values_at(metadata: Metadata, path: str) -> list[Scalar]:
     """Return the strings, numbers and booleans at a dotted path, in order, with lists flattened."""
     wanted = path_key(path)
     return [value for key, value in walk(metadata) if key == wanted and isinstance(value, str | int | float)]
+
+
+def elements_at(value: Any, path: str) -> list[Any]:
+    """Return the members of every list at a dotted path. A value there that is not a list has none."""
+    if isinstance(value, list):
+        return [element for member in value for element in elements_at(member, path)]
+    found = []
+    if isinstance(value, dict):
+        for name, child in value.items():
+            if name == path and isinstance(child, list):
+                found += child
+            elif path.startswith(name) and path.startswith(".", len(name)):
+                found += elements_at(child, path[len(name) + 1 :])
+    return found
