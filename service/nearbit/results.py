@@ -72,6 +72,7 @@ class Document:
     expires_at: datetime | None
     code: str
     model_version: int
+    title: str | None = None
 
 
 @dataclass(slots=True)
@@ -165,7 +166,7 @@ class NeighborsBatchResult:
 
 @dataclass(slots=True)
 class SharedTerm:
-    """`score` is what the term adds to the hit's score, and `words` are its spellings in the hit's text."""
+    """`score` is what the term adds to the hit's score, and `words` are its spellings in the hit."""
 
     term: str
     score: float
@@ -180,6 +181,7 @@ class Hit:
     metadata: dict[str, Any]
     text: str | None = None
     terms: list[SharedTerm] | None = None
+    title: str | None = None  # comes with the text
 
 
 @dataclass(slots=True)

@@ -48,6 +48,30 @@ def test_create_a_collection_fill_it_and_switch(console, topics, service):
     expect(console.ids.first).to_have_text("d0")
 
 
+def test_a_title_is_added_and_shown_as_text(console, collection):
+    title, page = "<b>Printer</b> jams", console.page
+    collection.add([{"id": "first", "title": "Scanner jams", "text": LONG}])
+    console.open(collection, view="add")
+    title_box = page.get_by_role("textbox", name="Title")
+    title_box.fill(title)
+    title_box.press("Enter")
+    expect(page.get_by_label("Text", exact=True)).to_be_focused()
+    add(console, LONG, "copy")
+    console.shows("Added copy")
+    expect(title_box).to_have_value("")
+    title_box.fill("Nothing but a title")
+    add(console, "", "bare")
+    console.shows("Added bare")
+    console.follow("Search")
+    expect(page.locator(".hit .title")).to_have_text(["Scanner jams", title, "Nothing but a title"])
+    console.search("printers")
+    expect(console.hits.first.locator(".title mark")).to_have_text(["Printer"])
+    console.follow("More like this")
+    expect(page.locator(".source .title")).to_have_text(title)
+    console.follow("Duplicates")
+    expect(page.locator(".sides .title mark").first).to_have_text("Scanner")
+
+
 def test_a_text_that_is_not_added_stays_in_the_form(console, collection):
     collection.add({"first": LONG})
     console.open(collection, view="add")

@@ -53,12 +53,16 @@ def test_a_document_that_is_replaced_meanwhile_is_not_dropped(here, there):
             assert [group["id"] for group in here.post("duplicates")["groups"]] == ["first"]
 
 
-@pytest.mark.parametrize("usurper", ["x", "y"])
+@pytest.mark.parametrize(
+    "usurper",
+    [version(SECRET, "private"), version(SECRET, "private", "y"), version(OPEN, "private") | {"title": "Secret"}],
+    ids=["text", "id", "title"],
+)
 def test_a_number_that_names_another_text_is_never_read_as_the_old_one(here, stored, usurper):
     """The state between a failover and the worker's next look at the log, held for as long as the test needs."""
     here.add([version(OPEN, "public")])
     here.post("duplicates", text=OPEN)
-    stored.commit(documents={0: json.dumps(version(SECRET, "private", usurper)).encode()})
+    stored.commit(documents={0: json.dumps(usurper).encode()})
     for route, body in [
         ("search", {"text": "printer", "filter": PUBLIC, "include_text": True}),
         ("duplicates", {"text": OPEN, "filter": PUBLIC}),

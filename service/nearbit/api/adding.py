@@ -20,7 +20,12 @@ from nearbit.results import AddResult
 router = new_router("documents", "/collections/{name}")
 
 _DOCUMENTS_PER_TURN = 100  # of the event loop
-_EXAMPLE = {"id": "t-1", "text": "The printer jams on every job", "metadata": {"team": "hardware", "year": 2026}}
+_EXAMPLE = {
+    "id": "t-1",
+    "title": "Paper jam",
+    "text": "The printer jams on every job",
+    "metadata": {"team": "hardware", "year": 2026},
+}
 _DOCUMENT = NewDocument.model_json_schema()
 _CONTENT: dict[str, Any] = {
     JSON: {

@@ -20,6 +20,7 @@ class Allowance:
         """Count the hits or documents of `result`. Until they are written out, they share their metadata's memory."""
         for item in _items(result):
             self._left -= _BYTES_PER_HIT + len(item.id) + len(getattr(item, "text", None) or "")
+            self._left -= len(getattr(item, "title", None) or "")
             if metadata := getattr(item, "metadata", None):
                 self._left -= len(encoded(metadata))
             if self._left < 0:

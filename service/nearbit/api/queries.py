@@ -74,7 +74,7 @@ async def similar_terms(request: Request, name: Name, body: SimilarTermsRequest)
 @router.post("/hash")
 async def hash_texts(request: Request, name: Name, body: HashRequest) -> Codes:
     """The code of each text. Codes can be compared only within one model version."""
-    return await reading.hash_texts(*await catalog_of(request).get_or_stale(name), body.texts)
+    return await reading.hash_texts(*await catalog_of(request).get_or_stale(name), body.contents)
 
 
 @router.get("/buckets/{code}")

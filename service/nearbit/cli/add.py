@@ -27,6 +27,7 @@ def add(
         list[Path] | None, Argument(metavar="PATH", help="Files or folders. With none, or -, standard input.")
     ] = None,
     text_field: options.TextFields = None,
+    title_field: options.TitleField = None,
     id_field: options.IdField = None,
     rows_field: options.RowsField = None,
     format: options.FileFormat = None,
@@ -66,7 +67,7 @@ def add(
 ) -> None:
     """Add documents from CSV, TSV, JSON, JSONL or text files, or restore an export.
 
-    Fields other than the text and the id become metadata. Adding a file again stores nothing twice.
+    Fields other than the text, the title and the id become metadata. Adding a file again stores nothing twice.
     A setting such as --language is for a new collection, and wins over an export's.
     """
     from nearbit.cli.loading import Load, preview, progress_bar
@@ -79,6 +80,7 @@ def add(
         text_field,
         delimiter,
         no_quotes,
+        title_field=title_field,
         id_field=id_field,
         rows_field=rows_field,
         format=format,

@@ -69,7 +69,7 @@ def export(
     url: options.Url = None,
     api_key: options.ApiKey = None,
 ) -> None:
-    """Write a collection as JSONL, which `add` restores with its settings, ids, metadata and expiry."""
+    """Write a collection as JSONL, which `add` restores with its settings, ids, titles, metadata and expiry."""
     with options.connect(url, api_key) as client:
         collection = client.collection(name)
         count = 0

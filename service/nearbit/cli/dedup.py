@@ -21,6 +21,7 @@ from nearbit.files.writing import written
 def dedup(
     path: options.OnePath,
     text_field: options.TextFields = None,
+    title_field: options.TitleField = None,
     match_field: Annotated[
         list[str] | None, Option(help="A field on which copies must also agree. It can be repeated.")
     ] = None,
@@ -47,6 +48,7 @@ def dedup(
         text_field,
         delimiter,
         no_quotes,
+        title_field=title_field,
         id_field=id_field,
         other_fields=match_field or (),
         rows_field=rows_field,

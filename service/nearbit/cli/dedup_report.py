@@ -21,9 +21,12 @@ def pair_record(pair: Pair) -> dict[str, Any]:
 def pairs_as_csv(pairs: list[Pair]) -> str:
     table = io.StringIO()
     writer = csv.writer(table, quoting=csv.QUOTE_ALL)
-    writer.writerow(["copy", "copy_id", "kept", "kept_id", "similarity", "copy_text", "kept_text"])
+    titles = ["copy_title", "kept_title"] if any(pair.copy.title or pair.kept.title for pair in pairs) else []
+    writer.writerow(["copy", "copy_id", "kept", "kept_id", "similarity", "copy_text", "kept_text", *titles])
     for pair in pairs:
         cells = [*map(str, pair_record(pair).values()), pair.copy.text, pair.kept.text]
+        if titles:
+            cells += [pair.copy.title or "", pair.kept.title or ""]
         writer.writerow([_spreadsheet_cell(excerpt(cell, _REPORTED_LENGTH)) for cell in cells])
     return table.getvalue()
 
@@ -66,4 +69,4 @@ def print_summary(rows: int, pairs: list[Pair], output: Path | None, report: Pat
 def _shown(verdict: str, text: RowText, one_file: bool) -> list[str]:
     place = text.row.place
     name = f"{place.unit} {place.number}" if one_file else str(place)
-    return [f"{verdict} {name}", excerpt(text.text, _SHOWN_LENGTH)]
+    return [f"{verdict} {name}", excerpt(": ".join(filter(None, [text.title, text.text])), _SHOWN_LENGTH)]

@@ -31,6 +31,7 @@ def evaluate(
     bits: options.Bits = None,
     seed: Annotated[int, Option(help="For the split and the model.")] = 0,
     text_field: options.TextFields = None,
+    title_field: options.TitleField = None,
     rows_field: options.RowsField = None,
     format: options.FileFormat = None,
     encoding: options.Encoding = "utf-8",
@@ -56,7 +57,13 @@ def evaluate(
 
     notes = Notes()
     reading = options.read_options(
-        text_field, delimiter, no_quotes, rows_field=rows_field, format=format, encoding=encoding
+        text_field,
+        delimiter,
+        no_quotes,
+        title_field=title_field,
+        rows_field=rows_field,
+        format=format,
+        encoding=encoding,
     )
     sources = find_sources([path], reading, notes)
     options.require_new(plot, "--plot", [source.path for source in sources])

@@ -52,6 +52,9 @@ TextFields = Annotated[
     list[str] | None,
     Option(help="The field with the text. Repeat it to join several.", show_default="text", rich_help_panel=READING),
 ]
+TitleField = Annotated[
+    str | None, Option(help="The field with the title, which weighs more than the text.", rich_help_panel=READING)
+]
 IdField = Annotated[str | None, Option(help="The field with the id.", show_default="id", rich_help_panel=READING)]
 RowsField = Annotated[
     str | None, Option(help="The JSON array with the rows, if several have texts.", rich_help_panel=READING)

@@ -23,6 +23,7 @@ def search(
     words: Annotated[
         list[str] | None, Argument(metavar="TEXT", help="What to look for, or - to read it from standard input.")
     ] = None,
+    title: Annotated[str | None, Option(help="The text's title, when the text is a whole document.")] = None,
     id: Annotated[str | None, Option(help="Look for documents like this one, and not like a text.")] = None,
     k: Annotated[int, Option("-k", min=1, metavar="N", help="How many hits.")] = 10,
     filter: Annotated[str | None, Option(metavar="JSON", help='On metadata: {"year": {"$gte": 2020}}.')] = None,
@@ -41,7 +42,7 @@ def search(
     choice: dict[str, Any] = {"k": k, "filter": _parsed(filter), "min_score": min_score, "distinct": distinct}
     with options.connect(url, api_key) as client:
         result = client.collection(name).search(
-            text if words else None, id=id, **choice, include_text=True, explain=True
+            text if words else None, title=title, id=id, **choice, include_text=True, explain=True
         )
     if as_json:
         print_json(result)
@@ -67,7 +68,7 @@ def _parsed(filter: str | None) -> Any:
 
 
 def _described(hit: Hit) -> Text:
-    """The part of the text with its most telling shared word, such words in bold, and the metadata below."""
+    """The title, the part of the text with its most telling shared word, and the metadata. Shared words stand out."""
     from rich.text import Text
 
     text, words = hit.text or "", [word for term in hit.terms or () for word in term.words]
@@ -76,6 +77,8 @@ def _described(hit: Hit) -> Text:
         start = max(0, telling.start() - _LEAD_IN)
         text = "..." + text[text.find(" ", start, telling.start()) + 1 or start :]
     described = Text(excerpt(text, _TEXT_LENGTH))
+    if hit.title:
+        described = Text.assemble((excerpt(hit.title, _TEXT_LENGTH), "bold"), "\n" if text else "", described)
     if words:
         described.highlight_regex(_pattern(words), "bold yellow")
     if hit.metadata:

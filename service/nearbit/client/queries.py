@@ -31,6 +31,7 @@ class CollectionRoutes(DocumentRoutes):
         self,
         text: str | None = None,
         *,
+        title: str | None = None,
         id: Id | None = None,
         like: Iterable[Item] | None = None,
         unlike: Iterable[Item] | None = None,
@@ -44,7 +45,13 @@ class CollectionRoutes(DocumentRoutes):
         distinct: float | None = None,
     ) -> Steps[SearchResult]:
         """The `k` (10) documents most like a text, the document `id`, or a blend of items. Scores run from 0 to 1."""
-        query = {"text": text, "id": id, "like": all_spelled_out(like), "unlike": all_spelled_out(unlike)}
+        query = {
+            "text": text,
+            "title": title,
+            "id": id,
+            "like": all_spelled_out(like),
+            "unlike": all_spelled_out(unlike),
+        }
         choice = {"k": k, "offset": offset, "filter": filter, "min_score": min_score, "distinct": distinct}
         return self._post(
             SearchResult, "search", **query, **choice, exact=exact, include_text=include_text, explain=explain
@@ -60,6 +67,7 @@ class CollectionRoutes(DocumentRoutes):
         self,
         text: str | None = None,
         *,
+        title: str | None = None,
         id: Id | None = None,
         code: str | None = None,
         radius: int | None = None,
@@ -71,7 +79,7 @@ class CollectionRoutes(DocumentRoutes):
         histogram: bool = False,
     ) -> Steps[NeighborsResult]:
         """The documents nearest by Hamming distance, or all within `radius`."""
-        query = {"text": text, "id": id, "code": code, "model_version": model_version}
+        query = {"text": text, "title": title, "id": id, "code": code, "model_version": model_version}
         choice = {"radius": radius, "k": k, "offset": offset, "filter": filter}
         return self._post(NeighborsResult, "neighbors", **query, **choice, rerank=rerank, histogram=histogram)
 
@@ -81,8 +89,8 @@ class CollectionRoutes(DocumentRoutes):
         return self._in_batches(NeighborsBatchResult, "neighbors/batch", queries)
 
     @operation
-    def hash(self, texts: Iterable[str]) -> Steps[Codes]:
-        """The code of each text. This is one request, so that all come from one model version."""
+    def hash(self, texts: Iterable[Item]) -> Steps[Codes]:
+        """The code of each text or `{title, text}`. This is one request, so that all come from one model version."""
         return self._post(Codes, "hash", texts=[*several(texts)])
 
     @operation
@@ -107,6 +115,7 @@ class CollectionRoutes(DocumentRoutes):
         self,
         text: str | None = None,
         *,
+        title: str | None = None,
         id: Id | None = None,
         threshold: float | None = None,
         filter: Filter | None = None,
@@ -114,7 +123,8 @@ class CollectionRoutes(DocumentRoutes):
         """The near-copies of one text or document."""
         if text is None and id is None:
             raise InvalidRequest("Give a text or an id. For the whole collection, call duplicates().")
-        found = yield from self._post(Duplicates, "duplicates", text=text, id=id, threshold=threshold, filter=filter)
+        query = {"text": text, "title": title, "id": id}
+        found = yield from self._post(Duplicates, "duplicates", **query, threshold=threshold, filter=filter)
         return found.hits or []
 
     @operation
@@ -123,6 +133,7 @@ class CollectionRoutes(DocumentRoutes):
         text: str | None = None,
         *,
         field: str,
+        title: str | None = None,
         id: Id | None = None,
         filter: Filter | None = None,
         method: Literal["neighbors", "kernel"] | None = None,
@@ -131,7 +142,7 @@ class CollectionRoutes(DocumentRoutes):
     ) -> Steps[Classification]:
         """Likely values of a metadata field, best first."""
         how = {"method": method, "kernel": kernel, "sketch": sketch}
-        return self._post(Classification, "classify", text=text, id=id, field=field, filter=filter, **how)
+        return self._post(Classification, "classify", text=text, title=title, id=id, field=field, filter=filter, **how)
 
     @operation
     def compare(

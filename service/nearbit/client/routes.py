@@ -129,7 +129,7 @@ class DocumentRoutes(SketchRoutes):
         batch_size: int = BATCH_DOCUMENTS,
         batch_bytes: int = BATCH_BYTES,
     ) -> Steps[AddSummary]:
-        """Add or replace any number of documents, each a text or `{id?, text, metadata?, ttl? | expires_at?}`.
+        """Add or replace documents, however many: each a text or `{id?, title?, text, metadata?, ttl? | expires_at?}`.
 
         A bad document fails alone, and is named in the summary. If all fail, this raises `NothingAdded`.
         """

@@ -5,7 +5,7 @@ import { announce, byId, h } from "./dom.js";
 import { counted, number, percent } from "./format.js";
 import { idOf, metadataOf, moreLike } from "./hit.js";
 import { pagedList } from "./pages.js";
-import { LONGEST_SHOWN, passage } from "./passage.js";
+import { LONGEST_SHOWN, textOf, titleOf } from "./passage.js";
 import { Region } from "./region.js";
 import { currentRoute, go } from "./route.js";
 import { empty } from "./states.js";
@@ -82,6 +82,8 @@ function side(name, role, doc, other = doc) {
   if (!doc) return h("article", {}, heading, h("p.hint", {}, "This document has just been deleted."));
   // Twice as much of the other is read, so that an insertion does not make the end of what is shown look new.
   const spansIn = (text) => differingSpans(text, other.text.slice(0, 2 * LONGEST_SHOWN));
-  const text = passage(doc.text, { spansIn, markAs: "mark.differs", excerptLength: 320 });
-  return h("article", {}, heading, idOf(doc), text, h("footer", {}, metadataOf(doc), moreLike(name, doc.id)));
+  const markAs = "mark.differs";
+  const title = titleOf(doc, { spansIn: (shown) => differingSpans(shown, other.title ?? ""), markAs });
+  const text = textOf(doc, { spansIn, markAs, excerptLength: 320 });
+  return h("article", {}, heading, idOf(doc), title, text, h("footer", {}, metadataOf(doc), moreLike(name, doc.id)));
 }

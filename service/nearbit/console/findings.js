@@ -6,7 +6,7 @@ import { announce, button, h } from "./dom.js";
 import { glyph } from "./glyph.js";
 import { idOf, metadataOf } from "./hit.js";
 import { ballMembers, bestMatches } from "./lists.js";
-import { passage } from "./passage.js";
+import { textOf, titleOf } from "./passage.js";
 import { Region } from "./region.js";
 import { amend, currentRoute, go, remember } from "./route.js";
 import { empty, notice } from "./states.js";
@@ -87,7 +87,8 @@ async function centreOf(api, { id, text }) {
 }
 
 function sourceCard(doc) {
-  return h("section.source", {}, h("h2.eyebrow", {}, "More like"), idOf(doc), passage(doc.text), metadataOf(doc));
+  const heading = h("h2.eyebrow", {}, "More like");
+  return h("section.source", {}, heading, idOf(doc), titleOf(doc), textOf(doc), metadataOf(doc));
 }
 
 function codeCard({ code }) {

@@ -1,9 +1,9 @@
-// One document in a list: its code, id, metadata and text, and how near it is to the query.
+// One document in a list: its code, id, title, metadata and text, and how near it is to the query.
 
 import { h } from "./dom.js";
 import { clipped, counted } from "./format.js";
 import { glyph } from "./glyph.js";
-import { passage } from "./passage.js";
+import { textOf, titleOf } from "./passage.js";
 import { href } from "./route.js";
 import { sharedSpans } from "./words.js";
 
@@ -24,7 +24,7 @@ export function hit(collection, doc, match, centre) {
     {},
     h("figure", {}, glyph(doc.code, against), apart),
     h("header", {}, idOf(doc), scored),
-    h("div.body", {}, passage(doc.text, match ? marking : { excerptLength: BRIEF_EXCERPT })),
+    h("div.body", {}, titleOf(doc, marking), textOf(doc, match ? marking : { excerptLength: BRIEF_EXCERPT })),
     h("footer", {}, metadataOf(doc), moreLike(collection, doc.id)),
   );
 }

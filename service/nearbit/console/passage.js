@@ -1,14 +1,15 @@
 // A text with marked spans: first the excerpt in which they are densest, and on request the rest.
 
 import { button, h } from "./dom.js";
-import { number } from "./format.js";
+import { clipped, number } from "./format.js";
 
 /** No more of one text than this is marked or laid out. */
 export const LONGEST_SHOWN = 30_000;
+const LONGEST_TITLE = 300;
 const LEAD_IN = 50;
 
 /** `spansIn(text)` gives the ordered spans to mark. Of a very long text, the part `around` a position is shown. */
-export function passage(whole, { spansIn = () => [], markAs = "mark", excerptLength = 240, around = 0 } = {}) {
+function passage(whole, { spansIn = () => [], markAs = "mark", excerptLength = 240, around = 0 } = {}) {
   if (!whole.trim()) return h("p.text.hint", {}, "This text is empty.");
   const skipped = around + excerptLength > LONGEST_SHOWN ? around - excerptLength : 0;
   const text = whole.slice(skipped, skipped + LONGEST_SHOWN);
@@ -39,6 +40,16 @@ export function passage(whole, { spansIn = () => [], markAs = "mark", excerptLen
   element.append(" ", toggle);
   return element;
 }
+
+/** A document's title with the same marks as its text, or false if it has none. */
+export function titleOf({ title }, { spansIn = () => [], markAs = "mark" } = {}) {
+  if (!title) return false;
+  const shown = clipped(title, LONGEST_TITLE);
+  return h("p.title", { dir: "auto" }, marked(shown, spansIn(shown), 0, shown.length, markAs));
+}
+
+/** A document's text. Below a title, an empty one needs no remark. */
+export const textOf = ({ title, text }, options) => (title && !text.trim() ? false : passage(text, options));
 
 function excerpt(text, spans, length) {
   if (text.length <= 1.2 * length) return [0, text.length];

@@ -33,7 +33,7 @@ async def classify(collection: Collection, stale: bool, request: ClassifyRequest
 
 
 def _by_vote(index: Index, request: ClassifyRequest, filter: Filter | None, config: Config) -> Classification:
-    query = query_of(index, request.text, request.id, config)
+    query = query_of(index, request.content, request.id, config)
     voting, allowed = index.columns.has_values(request.field), mask_of(index, filter, [request.id])
     scores, voters = index.searcher.search(query, VOTERS, voting if allowed is None else voting & allowed)
     if not len(voters):
@@ -56,9 +56,9 @@ def _shares(index: Index, field: str, voters: Ints, weights: Floats) -> list[Lab
 
 def _by_kernel(index: Index, tally: Tally, request: ClassifyRequest, config: Config) -> Classification:
     sums, sketch = tally.sums, described(tally.sums.features)
-    if query_of(index, request.text, request.id, config).is_void:
+    if query_of(index, request.content, request.id, config).is_void:
         return Classification([], sketch)
-    vector = vector_of(index, request.text, request.id)
+    vector = vector_of(index, request.content, request.id)
     itself = {} if request.id is None else {(row := index.row(request.id)): index.metadata[row]}
     with tally.lock:
         tally.count(index, itself, sums.remove)

@@ -102,7 +102,7 @@ def _texts(job: Job) -> Iterator[str]:
     while done < len(numbers):
         page = runner.run(read_page(store, job.address, numbers[done : done + PAGE_DOCUMENTS]))
         done += page.covered
-        yield from (document.text for document in page.documents.values())
+        yield from (document.content for document in page.documents.values())
     runner.run(store.close())
     runner.close()
 

@@ -7,6 +7,7 @@ from functools import partial
 from nearbit.config import Config
 from nearbit.engine.loading import is_bulky
 from nearbit.engine.mirror import Mirror
+from nearbit.engine.records import StoredDocument
 from nearbit.engine.replica import Replica
 from nearbit.engine.versions import READ_ATTEMPTS, Versions, kept_changing, read_versions
 from nearbit.store.contract import Store
@@ -21,19 +22,19 @@ class HitTexts:
 
     def __init__(self, store: Store, config: Config) -> None:
         self._store, self._config = store, config
-        self._texts: dict[int, str] = {}
+        self._texts: dict[int, StoredDocument] = {}
         self.superseded: set[str] = set()  # the ids that changed under this search
 
-    async def read(self, mirror: Mirror, versions: Versions, *, limited: bool = False) -> list[str]:
-        """With `limited`, the texts may be no larger than an answer."""
+    async def read(self, mirror: Mirror, versions: Versions, *, limited: bool = False) -> list[StoredDocument]:
+        """Titles and texts only, as a hit's metadata is the index's. With `limited`, no more than an answer holds."""
         unread = versions.take([at for at, digest in enumerate(versions.digests) if digest not in self._texts])
-        size = sum(len(self._texts.get(digest, "")) for digest in versions.digests)
+        size = sum(self._texts[digest].length for digest in versions.digests if digest in self._texts)
         complete = True
         async for asked, page in read_versions(self._store, mirror.address, unread):
             for id, number, digest in zip(*asked, strict=True):
                 if document := page.documents.get(number):
-                    self._texts[digest] = document.text
-                    size += len(document.text)
+                    self._texts[digest] = StoredDocument(id, document.text, title=document.title)
+                    size += document.length
                 else:
                     self.superseded.add(id)
                     complete = False

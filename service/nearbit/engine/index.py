@@ -128,7 +128,7 @@ class Index:
 
     def encode(self, documents: Iterable[StoredDocument]) -> Encoded:
         """For `add`. It depends on the model alone, so it may run while the index changes."""
-        return Encoded.of(self.model, [document.text for document in documents], self._known_stems)
+        return Encoded.of(self.model, [document.content for document in documents], self._known_stems)
 
     def add(self, numbers: Sequence[int], documents: Sequence[StoredDocument], encoded: Encoded) -> None:
         """`numbers` ascend from past the last row's. The documents have distinct ids, and replace any that had them."""

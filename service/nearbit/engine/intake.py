@@ -38,12 +38,16 @@ def admitted(sent: Any, config: Config) -> Arrival:
         new = _validated(sent)
     except ValidationError as error:
         raise InvalidDocument(explained(error)) from None
-    check_text(new.text, config)
+    if new.text is None and not new.title:
+        raise InvalidDocument("text: is required, unless the document has a title.")
+    text = new.text or ""
+    check_text(text, config)
     metadata = new.metadata or {}
     if metadata:
         check_metadata(metadata, config)
     try:
-        document = StoredDocument(new.id or _derived_id(new.text, metadata), new.text, metadata, new.expires_at)
+        id = new.id or _derived_id(text, metadata, new.title)
+        document = StoredDocument(id, text, metadata, new.expires_at, new.title)
         return Arrival(document, encoded(document), new.ttl)
     except UnicodeEncodeError:
         raise _lone_surrogate("text") from None
@@ -87,8 +91,10 @@ def merged(metadata: Any, patch: Any) -> Any:
     return result
 
 
-def _derived_id(text: str, metadata: dict[str, Any]) -> str:
-    return blake2b(msgspec.json.encode([text, metadata], order="sorted"), digest_size=16).hexdigest()
+def _derived_id(text: str, metadata: dict[str, Any], title: str | None) -> str:
+    # Ids that were derived before there were titles must come out the same, or adding a file again would double it.
+    parts = [text, metadata, title] if title else [text, metadata]
+    return blake2b(msgspec.json.encode(parts, order="sorted"), digest_size=16).hexdigest()
 
 
 def _lone_surrogate(field: str) -> InvalidDocument:

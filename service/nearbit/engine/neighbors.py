@@ -25,9 +25,9 @@ async def neighbors(collection: Collection, stale: bool, request: NeighborsReque
     filter = parsed_filter(request.filter, config)
     page = slice(request.offset, request.offset + k)
     if request.radius is None:
-        slow = is_slow(mirror.index, page.stop, request.text, filter)
+        slow = is_slow(mirror.index, page.stop, request.content, filter)
     else:
-        slow = len(mirror.index) > _QUICK_BALL_ROWS or is_slow(mirror.index, 0, request.text, filter)
+        slow = len(mirror.index) > _QUICK_BALL_ROWS or is_slow(mirror.index, 0, request.content, filter)
 
     def find(index: Index) -> NeighborsResult:
         code, mask = _centre(index, request, config), mask_of(index, filter, [request.id])
@@ -42,7 +42,7 @@ async def neighbors(collection: Collection, stale: bool, request: NeighborsReque
         before, after = (page, slice(None)) if request.radius is None else (slice(None), page)
         distances, rows = distances[before], rows[before]
         config.require("max_k", len(rows), "The size of the ball to rerank")
-        vector = vector_of(index, request.text, request.id)
+        vector = vector_of(index, request.content, request.id)
         estimates, result.sketch = _estimates(index, vector, rows, request.rerank, config)
         best = np.argsort(-estimates, kind="stable")[after]
         result.hits = _hits(index, distances[best], rows[best])
@@ -61,7 +61,7 @@ def _centre(index: Index, request: NeighborsRequest, config: Config) -> Bytes | 
         )
     if request.code is not None:
         return parsed_code(request.code, index.model.settings.bits)
-    query = query_of(index, request.text, request.id, config)
+    query = query_of(index, request.content, request.id, config)
     return None if query.is_void else query.code
 
 

@@ -30,7 +30,7 @@ async def documents_by_id(collection: Collection, ids: Sequence[str]) -> dict[st
         async for _, page in read_versions(collection.store, mirror.address, versions):
             for number, document in page.documents.items():
                 found[document.id] = document.presented(codes[number], mirror.index.version)
-                size += len(document.text)
+                size += document.length
             collection.config.require("max_answer_bytes", size, "The size of the texts asked for")
         ids = [id for id in versions.ids if id not in found]
         if not ids:
@@ -62,7 +62,7 @@ async def list_page(collection: Collection, limit: int, cursor: str | None) -> D
     async for _, page in read_versions(collection.store, mirror.address, versions):
         for number, document in page.documents.items():
             documents.append(document.presented(codes[number], mirror.index.version))
-            size += len(document.text) + len(encoded(document.metadata))
+            size += document.length + len(encoded(document.metadata))
         covered += page.covered
         if size >= min(_PAGE_BYTES, collection.config.max_answer_bytes // 2):
             break

@@ -11,6 +11,7 @@ from msgspec import Struct
 from nearbit.errors import UnreadableCollection
 from nearbit.results import Document, FitFailure, Settings
 from nearbit.store.contract import Slot
+from sketchcore.text.titles import with_title
 
 FORMAT = 1
 MODEL_PART_BYTES = 1 << 20
@@ -31,6 +32,16 @@ class StoredDocument(Struct, omit_defaults=True, gc=False):
     text: str
     metadata: dict[str, Any] = {}
     expires_at: datetime | None = None
+    title: str | None = None
+
+    @property
+    def content(self) -> str:
+        """Title and text as the one string that sketchcore reads."""
+        return with_title(self.title, self.text) if self.title else self.text
+
+    @property
+    def length(self) -> int:
+        return len(self.text) + len(self.title or "")
 
     @property
     def deadline(self) -> float:
@@ -38,11 +49,11 @@ class StoredDocument(Struct, omit_defaults=True, gc=False):
         return self.expires_at.timestamp() if self.expires_at else math.inf
 
     def digest(self) -> int:
-        """Tells one id and text from another within this process. It is never stored."""
-        return hash((self.id, self.text))
+        """Tells one id, title and text from another within this process. It is never stored."""
+        return hash((self.id, self.title, self.text))
 
     def presented(self, code: str, model_version: int) -> Document:
-        return Document(self.id, self.text, self.metadata, self.expires_at, code, model_version)
+        return Document(self.id, self.text, self.metadata, self.expires_at, code, model_version, self.title)
 
 
 class StoredModel(Struct, frozen=True, omit_defaults=True):

@@ -55,7 +55,9 @@ async def search(collection: Collection, stale: bool, request: SearchRequest) ->
     config.require("max_queries", len(request.like or ()) + len(request.unlike), "The number of items")
     filter = parsed_filter(request.filter, config)
     slow = request.exact or request.offset is not None or request.like is not None
-    slow = slow or is_slow(mirror.index, request.k, request.text, filter) or (request.explain and is_bulky(request.k))
+    slow = (
+        slow or is_slow(mirror.index, request.k, request.content, filter) or (request.explain and is_bulky(request.k))
+    )
 
     async def find(mirror: Mirror, texts: HitTexts | None = None) -> SearchResult:
         if texts and request.distinct:
@@ -88,7 +90,7 @@ def _liked(request: SearchRequest) -> Sequence[SearchRequest | Item]:
 
 def _rank(request: SearchRequest, filter: Filter | None, config: Config, page: slice, index: Index) -> _Ranking:
     if request.like is None:
-        query, left_out = query_of(index, request.text, request.id, config), [request.id]
+        query, left_out = query_of(index, request.content, request.id, config), [request.id]
     else:
         sides = ([_item_query(index, item, config) for item in side] for side in (request.like, request.unlike))
         query = blend(index.model, *sides)
@@ -126,9 +128,10 @@ async def _rank_distinct(
     while True:
         slow = slow or is_slow(mirror.index, count, None, filter) or (request.explain and is_bulky(count))
         ranking = await mirror.read(partial(_rank, request, filter, config, slice(count)), slow=slow)
-        asked = [item.text for item in _liked(request) if item.text is not None]
-        asked += await texts.read(mirror, ranking.asked, limited=True)
-        places = await distinct_places(asked, await texts.read(mirror, ranking.versions), request.distinct)
+        asked = [content for item in _liked(request) if (content := item.content) is not None]
+        asked += [each.content for each in await texts.read(mirror, ranking.asked, limited=True)]
+        ranked = [each.content for each in await texts.read(mirror, ranking.versions)]
+        places = await distinct_places(asked, ranked, request.distinct)
         if len(places) >= page.stop or len(ranking.hits) < count or count == most:
             return ranking.take(places[page])
         count = min(4 * count, most)
@@ -138,22 +141,22 @@ def _item_query(index: Index, item: Item, config: Config) -> Query:
     if item.pair is not None:
         raise InvalidRequest("like and unlike take texts, ids and vectors, not pairs.")
     if item.vector is None:
-        return query_of(index, item.text, item.id, config)
+        return query_of(index, item.content, item.id, config)
     if len(item.vector) != index.model.settings.bits:
         raise InvalidRequest(f"A vector of this collection has {index.model.settings.bits} numbers.")
     return Query.of_vector(index.model, np.array(item.vector))
 
 
 async def _add_texts(mirror: Mirror, hit_texts: HitTexts, request: SearchRequest, ranking: _Ranking) -> None:
-    texts = await hit_texts.read(mirror, ranking.versions, limited=True)
+    documents = await hit_texts.read(mirror, ranking.versions, limited=True)
 
     def explain() -> None:
-        spelt = spelt_out(mirror.index.model.vocabulary, texts, ranking.explanations)
+        spelt = spelt_out(mirror.index.model.vocabulary, [each.content for each in documents], ranking.explanations)
         for hit, shared in zip(ranking.hits, spelt, strict=True):
             hit.terms = [SharedTerm(words[0], round(added, DECIMALS), words) for words, added in shared]
 
     if request.explain:
-        await run(explain, slow=is_bulky(len(texts), sum(map(len, texts))))
+        await run(explain, slow=is_bulky(len(documents), sum(each.length for each in documents)))
     if request.include_text:
-        for hit, text in zip(ranking.hits, texts, strict=True):
-            hit.text = text
+        for hit, document in zip(ranking.hits, documents, strict=True):
+            hit.title, hit.text = document.title, document.text

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from nearbit.files.exports import is_marker
-from nearbit.files.reading import taken_text
+from nearbit.files.reading import take_title_and_text
 from nearbit.files.rows import BYTE_ORDER_MARK, FileError, ReadOptions, Row, value_of
+from sketchcore.text.titles import with_title
 
 _LEADING_COMMA = re.compile(r"\A\s*,")
 
@@ -16,6 +17,7 @@ class RowText(NamedTuple):
     """Copies have the same `scope`."""
 
     row: Row
+    title: str | None
     text: str
     id: str
     scope: str
@@ -37,7 +39,7 @@ def texts_of(rows: Iterable[Row], options: ReadOptions) -> tuple[list[RowText], 
         values = [value_of(row.fields, name) for name in options.other_fields]
         scope = json.dumps(values, sort_keys=True) if values else ""
         try:
-            texts.append(RowText(row, taken_text(row, options), "" if id is None else str(id), scope))
+            texts.append(RowText(row, *take_title_and_text(row, options), "" if id is None else str(id), scope))
         except ValueError as error:
             problems.append(f"{row.place}: {error}")
     return texts, problems
@@ -46,7 +48,8 @@ def texts_of(rows: Iterable[Row], options: ReadOptions) -> tuple[list[RowText], 
 def pairs_among(texts: list[RowText], threshold: float) -> list[Pair]:
     from sketchcore.copies import find_copies  # loads numba
 
-    originals, similarities = find_copies([each.text for each in texts], threshold, [each.scope for each in texts])
+    contents = [with_title(each.title, each.text) for each in texts]
+    originals, similarities = find_copies(contents, threshold, [each.scope for each in texts])
     found = zip(texts, originals.tolist(), similarities.tolist(), strict=True)
     return [Pair(text, texts[original], similarity) for text, original, similarity in found if original >= 0]
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from nearbit.files.cells import Columns
 from nearbit.files.exports import Opening, is_marker, opening_in
-from nearbit.files.reading import read_sheet, require_fields, taken_text
+from nearbit.files.reading import read_sheet, require_fields, take_title_and_text
 from nearbit.files.rows import Format, Notes, Place, ReadOptions, Row, value_of
 from nearbit.files.sources import Source
 
@@ -58,13 +58,13 @@ def _entry(row: Row, columns: Columns | None, options: ReadOptions, notes: Notes
     fields, id_field = row.fields, options.id_field or "id"
     id = value_of(fields, id_field)
     try:
-        text = taken_text(row, options)
+        title, text = take_title_and_text(row, options)
     except ValueError as error:
         return Entry(row.place, {}, str(error))
     value_of(fields, id_field, remove=True)  # only now, as it may be part of the text too
-    if not text or text.isspace():
+    if not title and (not text or text.isspace()):
         notes.add(row.place, "has an empty text, which is stored but never found.")
-    document: dict[str, Any] = {"text": text}
+    document: dict[str, Any] = {"title": title, "text": text} if title else {"text": text}
     if id not in (None, ""):
         # pandas writes a column of integers as 7.0 once it has a gap.
         document["id"] = int(id) if isinstance(id, float) and id.is_integer() and abs(id) < 2**53 else id

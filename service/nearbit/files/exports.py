@@ -23,12 +23,22 @@ def export_records(info: CollectionInfo, documents: Iterable[Document]) -> Itera
     yield {_OPENING: _VERSION, "collection": info.name, "settings": asdict(info.settings), "fitted": fitted}
     for document in documents:
         expiry = {"expires_at": document.expires_at} if document.expires_at else {}
-        yield {"id": document.id, "text": document.text, "metadata": document.metadata} | expiry
+        title = {"title": document.title} if document.title else {}
+        yield {"id": document.id, **title, "text": document.text, "metadata": document.metadata, **expiry}
     yield {_CLOSING: True}
 
 
 def is_marker(row: Row) -> bool:
     return _OPENING in row.fields or _CLOSING in row.fields
+
+
+def mark_exported(rows: Iterable[Row]) -> Iterator[Row]:
+    """Set `in_export` on the rows between an export's first line and its last."""
+    inside = False
+    for row in rows:
+        if is_marker(row):
+            inside = _OPENING in row.fields
+        yield row._replace(in_export=True) if inside else row
 
 
 def opening_in(row: Row) -> Opening | None:

@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from nearbit.files.exports import is_marker
-from nearbit.files.reading import read_sheet, require_fields, taken_text
+from nearbit.files.reading import read_sheet, require_fields, take_title_and_text
 from nearbit.files.rows import FileError, Format, Notes, ReadOptions, Row, value_of
 from nearbit.files.sources import Source
+from sketchcore.text.titles import with_title
 
 
 def labels_by_text(sources: list[Source], field: str | None, options: ReadOptions, notes: Notes) -> dict[str, str]:
@@ -15,7 +16,7 @@ def labels_by_text(sources: list[Source], field: str | None, options: ReadOption
     for source in sources:
         for row, label in _labelled_rows(source, field, options, notes):
             try:
-                text = taken_text(row, options)
+                text = with_title(*take_title_and_text(row, options))
             except ValueError as error:
                 notes.add(row.place, f"left out, as it {error}")
                 continue

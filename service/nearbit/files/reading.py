@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any, NamedTuple
 
-from nearbit.files.exports import is_marker
+from nearbit.files.exports import is_marker, mark_exported
 from nearbit.files.objects import object_rows
 from nearbit.files.rows import (
     BYTE_ORDER_MARK,
@@ -52,7 +52,7 @@ def read_sheet(source: Source, lines: Iterator[str], options: ReadOptions, notes
     elif format == Format.LINES:
         rows = _line_rows(source.name, lines, options)
     elif format in (Format.JSON, Format.JSONL):
-        rows = object_rows(source.name, lines, format, options)
+        rows = mark_exported(object_rows(source.name, lines, format, options))
     else:
         table = Table(source.name, lines, options, notes)
         rows, delimiter = table.rows(), table.delimiter
@@ -69,7 +69,7 @@ def read_sheet(source: Source, lines: Iterator[str], options: ReadOptions, notes
 def require_fields(sample: list[Row], options: ReadOptions) -> None:
     """Stop at a wrong name, before it fails every row."""
     readable = [row for row in sample if not (row.problem or is_marker(row))]
-    for name in filter(None, [*options.text_fields, options.id_field, *options.other_fields]):
+    for name in filter(None, [*options.text_fields, options.title_field, options.id_field, *options.other_fields]):
         if not readable or any(has_field(row.fields, name) for row in readable):
             continue
         sizes: Counter[str] = Counter()
@@ -81,23 +81,30 @@ def require_fields(sample: list[Row], options: ReadOptions) -> None:
         raise FileError(message)
 
 
-def taken_text(row: Row, options: ReadOptions) -> str:
-    """Remove the text's fields, and return them as paragraphs. Raises ValueError with the row's problem."""
+def take_title_and_text(row: Row, options: ReadOptions) -> tuple[str | None, str]:
+    """Remove their fields from the row. The text's become paragraphs. Raises ValueError with the row's problem."""
     if row.problem:
         raise ValueError(row.problem)
+    # Elsewhere a field named `title` is metadata, unless the user says otherwise.
+    field = options.title_field or ("title" if row.in_export else None)
+    title = " ".join(_strings_in(value_of(row.fields, field), field)) if field else ""
     parts = []
     for name in options.text_fields:
-        value = value_of(row.fields, name, remove=True)
-        for part in value if isinstance(value, list) else [value]:
-            if isinstance(part, str):
-                parts.append(part)
-            elif isinstance(part, dict | list):
-                raise ValueError(f"{name!r} holds an object, not text. A dotted path names a field inside it.")
-            elif part is not None:
-                parts.append(str(part))
-    if not parts:
+        parts += _strings_in(value_of(row.fields, name, remove=True), name)
+    if field:
+        value_of(row.fields, field, remove=True)  # only now, as it may be part of the text too
+    if not (parts or title.strip()):
         raise ValueError(f"has no {listed(options.text_fields)}.")
-    return "\n\n".join(filter(None, parts))
+    return title if title.strip() else None, "\n\n".join(filter(None, parts))
+
+
+def _strings_in(value: Any, name: str) -> list[str]:
+    if isinstance(value, str):
+        return [value]
+    parts = value if isinstance(value, list) else [value]
+    if any(isinstance(part, dict | list) for part in parts):
+        raise ValueError(f"{name!r} holds an object, not text. A dotted path names a field inside it.")
+    return [str(part) for part in parts if part is not None]
 
 
 def _text_sizes(fields: dict[str, Any]) -> Iterator[tuple[str, int]]:

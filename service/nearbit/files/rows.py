@@ -29,6 +29,7 @@ class Format(StrEnum):
 @dataclass(frozen=True)
 class ReadOptions:
     text_fields: Sequence[str] = ("text",)
+    title_field: str | None = None
     id_field: str | None = None  # "id", if there is one
     other_fields: Sequence[str] = ()  # that a file must have
     rows_field: str | None = None  # the JSON array that has texts, if there is just one
@@ -61,6 +62,7 @@ class Row(NamedTuple):
     end: int
     fields: dict[str, Any]
     problem: str | None = None
+    in_export: bool = False
 
 
 class Notes:

@@ -2,9 +2,22 @@
 
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, PlainValidator, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from sketchcore.text.titles import with_title
 
 MAX_ID_BYTES = 512
+MAX_TITLE_CHARACTERS = 2000
 _MOST_NAMED = 5
 
 
@@ -41,6 +54,32 @@ def _document_id(value: Any) -> str:
 
 
 DocumentId = Annotated[str, PlainValidator(_document_id, json_schema_input_type=str | int)]
+
+
+def _none_if_blank(title: str) -> str | None:
+    return title if title.strip() else None
+
+
+Title = Annotated[str, Field(max_length=MAX_TITLE_CHARACTERS), AfterValidator(_none_if_blank)]
+
+
+class TextQuery(Request):
+    """A request that can take a text, and with it a title, as a document does."""
+
+    text: str | None = None
+    title: Title | None = Field(None, description="Goes with `text`, and is read as a document's title is.")
+
+    @field_validator("title")
+    @classmethod
+    def _goes_with_text(cls, title: str | None, earlier: ValidationInfo) -> str | None:
+        if title and earlier.data.get("text", "") is None:
+            raise ValueError("goes with text, which may be empty")
+        return title
+
+    @property
+    def content(self) -> str | None:
+        """Title and text as the one string that sketchcore reads. None if the request has no text."""
+        return with_title(self.title, self.text or "") if self.title else self.text
 
 
 def explained(error: ValidationError) -> str:

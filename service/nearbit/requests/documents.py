@@ -5,9 +5,9 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from pydantic import Field, PlainValidator, ValidationInfo, field_validator
+from pydantic import ConfigDict, Field, PlainValidator, ValidationInfo, field_validator
 
-from nearbit.requests.base import Choice, DocumentId, Request, example
+from nearbit.requests.base import Choice, DocumentId, Request, Title, example
 
 _A_CENTURY = 100 * 366 * 86_400
 _ISO_DATE = re.compile(r"\d{4}(-\d\d-\d\d|\d{4})([Tt ].+)?")
@@ -34,8 +34,11 @@ Expiry = Annotated[datetime, PlainValidator(_parse_expiry, json_schema_input_typ
 
 
 class NewDocument(Request):
-    id: DocumentId | None = Field(None, description="Derived from text and metadata if missing.")
-    text: str
+    model_config = ConfigDict(json_schema_extra={"anyOf": [{"required": ["text"]}, {"required": ["title"]}]})
+
+    id: DocumentId | None = Field(None, description="Derived from title, text and metadata if missing.")
+    title: Title | None = Field(None, description="Weighs more than the text. A blank one counts as none.")
+    text: str | None = Field(None, description="It may be left out only if there is a title, and is then empty.")
     metadata: dict[str, Any] | None = None
     ttl: float | None = Field(None, gt=0, le=_A_CENTURY, description="Seconds until the document is deleted.")
     expires_at: Expiry | None = Field(None, description="ISO 8601, in UTC if it has no offset. A number is refused.")

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from nearbit.requests.base import DocumentId, Request, example
+from nearbit.requests.base import DocumentId, Request, TextQuery, example
 
 Threshold = Annotated[float, Field(ge=0.5, le=1)]
 
@@ -24,12 +24,11 @@ class AddOptions(Request):
         return self
 
 
-class DuplicatesRequest(Request):
+class DuplicatesRequest(TextQuery):
     """With neither `text` nor `id`, it asks for every group of copies."""
 
     model_config = example({"threshold": 0.8}, {"text": "The printer jams on every job"}, {"id": "t-1"})
 
-    text: str | None = None
     id: DocumentId | None = Field(None, description="The document itself is left out.")
     threshold: Threshold = Field(0.8, description="The least share of three-token shingles that copies have in common.")
     filter: dict[str, Any] | None = None

@@ -4,19 +4,18 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from nearbit.requests.base import Choice, DocumentId, Request, example
+from nearbit.requests.base import Choice, DocumentId, Request, TextQuery, example
 from sketchcore.model.settings import MAX_SEED
 from sketchcore.tensor.checks import MAX_DEGREE
 from sketchcore.tensor.kernels import Gaussian, Kernel, Polynomial
 from sketchcore.tensor.methods import METHODS
 
 
-class Item(Choice):
+class Item(Choice, TextQuery):
     """A text or id stands for its unit reflected vector, and a pair for the outer product of its two items."""
 
     one_of = ("text", "id", "vector", "pair")
 
-    text: str | None = None
     id: DocumentId | None = None
     vector: list[float] | None = Field(None, min_length=1, fail_fast=True)
     pair: list[Item] | None = Field(None, min_length=2, max_length=2, fail_fast=True)

@@ -4,23 +4,30 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from nearbit.requests.base import Choice, DocumentId, Request, example
+from nearbit.requests.base import Choice, DocumentId, Request, TextQuery, example
 from nearbit.requests.kernels import Item, Sketched
 
 DEFAULT_K = 10
 
 
+class TitledText(TextQuery):
+    text: str
+
+
 class HashRequest(Request):
     model_config = example({"texts": ["The printer jams on every job"]})
 
-    texts: list[str] = Field(fail_fast=True)
+    texts: list[str | TitledText] = Field(fail_fast=True)
+
+    @property
+    def contents(self) -> list[str]:
+        return [each if isinstance(each, str) else each.content or "" for each in self.texts]
 
 
-class NeighborsRequest(Choice):
+class NeighborsRequest(Choice, TextQuery):
     model_config = example({"text": "The printer jams", "radius": 24}, {"id": "t-1", "k": 5})
     one_of = ("text", "id", "code")
 
-    text: str | None = None
     id: DocumentId | None = Field(None, description="The document itself is left out.")
     code: str | None = Field(None, description="Hex, as `hash` gives it.")
     radius: int | None = Field(None, ge=0, description="Inclusive. With it, `total` counts the whole ball.")
@@ -44,14 +51,13 @@ class NeighborsBatch(Request):
     queries: list[NeighborsRequest] = Field(fail_fast=True)
 
 
-class SearchRequest(Choice):
+class SearchRequest(Choice, TextQuery):
     model_config = example(
         {"text": "printer jams", "k": 5, "include_text": True},
         {"like": [{"id": "t-1"}], "unlike": [{"text": "toner"}], "filter": {"year": {"$gte": 2020}}},
     )
     one_of = ("text", "id", "like")
 
-    text: str | None = None
     id: DocumentId | None = Field(None, description="The document itself is left out.")
     like: list[Item] | None = Field(
         None, min_length=1, fail_fast=True, description="Documents named by id are left out."
@@ -62,7 +68,7 @@ class SearchRequest(Choice):
     filter: dict[str, Any] | None = None
     min_score: float = Field(0, ge=0, le=1)
     exact: bool = Field(False, description="Score every document, not only the candidates.")
-    include_text: bool = False
+    include_text: bool = Field(False, description="Give each hit its text, and its title if it has one.")
     explain: bool = Field(False, description="List the terms that each hit shares with the query.")
     distinct: float | None = Field(
         None, ge=0.5, le=1, description="Leave out copies of the query or of a better hit, by this Jaccard overlap."
@@ -88,11 +94,10 @@ class SimilarTermsRequest(Request):
     k: int = Field(DEFAULT_K, ge=1)
 
 
-class ClassifyRequest(Choice, Sketched):
+class ClassifyRequest(Choice, TextQuery, Sketched):
     model_config = example({"text": "The printer jams", "field": "team"})
     one_of = ("text", "id")
 
-    text: str | None = None
     id: DocumentId | None = Field(None, description="The document itself has no vote.")
     field: str = Field(
         min_length=1, max_length=10_000, description="The dotted path of the metadata that holds labels."

@@ -19,6 +19,7 @@ from sketchcore.arrays import Bools
 from sketchcore.copies.fingerprints import fingerprints_of, resembling
 from sketchcore.copies.sieve import KEPT, sift
 from sketchcore.text.shingles import Shingles
+from sketchcore.text.titles import with_title
 
 _QUICK_ROWS = 50_000  # about half a millisecond
 
@@ -29,9 +30,9 @@ async def duplicates(collection: Collection, request: DuplicatesRequest) -> Dupl
         documents = await documents_by_id(collection, [request.id])
         if not documents:
             raise no_document(request.id)
-        text = documents[request.id].text
-    elif request.text is not None:
-        check_text(text := request.text, collection.config)
+        text = with_title(documents[request.id].title, documents[request.id].text)
+    elif (content := request.content) is not None:
+        check_text(text := content, collection.config)
     else:
         return Duplicates(groups=await _groups(collection, filter, request.threshold))
     copies = await _copies_of(collection, text, filter, request.threshold)

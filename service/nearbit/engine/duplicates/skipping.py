@@ -29,7 +29,7 @@ class SkipRule(NamedTuple):
 
 
 class _Version(NamedTuple):
-    text: str
+    content: str
     scope: Hashable | None
     deadline: float
 
@@ -45,9 +45,9 @@ class Skipper:
         versions: dict[str, _Version] = {}
         self._rewritten: set[str] = set()
         for document in documents:
-            version = _Version(document.text, scope_of(document.metadata, rule.scope_field), document.deadline)
+            version = _Version(document.content, scope_of(document.metadata, rule.scope_field), document.deadline)
             earlier = versions.get(document.id, version)
-            if (earlier.text, earlier.scope) != (version.text, version.scope):
+            if (earlier.content, earlier.scope) != (version.content, version.scope):
                 self._rewritten.add(document.id)
             versions[document.id] = version
         # Of copies within a commit the first is kept, so those that last longest go first.
@@ -55,7 +55,7 @@ class Skipper:
         self._positions = {id: position for position, id in enumerate(self._ids)}
         self._scopes = [versions[id].scope for id in self._ids]
         self._deadlines = np.array([versions[id].deadline for id in self._ids])
-        self._shingles = Shingles.of(versions[id].text for id in self._ids)
+        self._shingles = Shingles.of(versions[id].content for id in self._ids)
         self._fingerprints = fingerprints_of(self._shingles)
 
     def fingerprints(self, ids: Sequence[str]) -> Lanes:

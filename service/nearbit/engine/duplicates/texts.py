@@ -33,13 +33,13 @@ async def shingled(texts: Sequence[str]) -> Shingles:
 
 async def shingle_page(page: Page) -> tuple[list[str], Shingles]:
     documents = page.documents.values()
-    return [document.id for document in documents], await shingled([document.text for document in documents])
+    return [document.id for document in documents], await shingled([document.content for document in documents])
 
 
 async def shingled_pages(store: Store, address: Address, versions: Versions) -> AsyncIterator[ShingledPage]:
     done = 0
     async for asked, page in read_versions(store, address, versions):
         documents = map(page.documents.get, asked.numbers)
-        shingles = await shingled([document.text if document else "" for document in documents])
+        shingles = await shingled([document.content if document else "" for document in documents])
         gone = [at for at, number in enumerate(asked.numbers) if number not in page.documents]
         yield ShingledPage(slice(done, done := done + page.covered), asked.ids, shingles, gone, page.bulky)

@@ -77,7 +77,7 @@ async def _resolve(collection: Collection | None, items: Sequence[Item], config:
 
 def _matrix(index: Index | None, items: Sequence[Item], config: Config) -> Floats:
     vectors = {place: item.vector for place, item in enumerate(items) if item.vector is not None}
-    texts = {place: item.text for place, item in enumerate(items) if item.text is not None}
+    texts = {place: content for place, item in enumerate(items) if (content := item.content) is not None}
     ids = {place: item.id for place, item in enumerate(items) if item.id is not None}
     widths = set(map(len, vectors.values()))
     if texts or ids:
