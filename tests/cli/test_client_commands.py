@@ -111,7 +111,9 @@ def test_collections_are_created_listed_inspected_and_dropped(nearbit, collectio
     name = collection.name
     assert "lsb, 64 bits" in nearbit("create", name, "--method", "lsb", "--bits", 64, "--no-auto-fit").stdout
     assert re.search(rf"{name} +0 +english +not fitted", nearbit("list").stdout)
-    assert json.loads(nearbit("info", name, "--json").stdout) == collection.info()
+    info = collection.info()
+    info["model"]["failure"] = None  # HTTP leaves out a field that has its default, and --json spells it out
+    assert json.loads(nearbit("info", name, "--json").stdout) == info
     assert "already has bits=64" in nearbit("create", name, "--bits", 32, code=ExitCode.FAILED).stderr
     nearbit("drop", name, code=ExitCode.USAGE)
     nearbit("drop", name, "--yes")
