@@ -65,7 +65,7 @@ async def test_a_hung_server_costs_one_timeout_and_is_taken_back(node, opened):
 
 async def test_a_thousand_collections_share_a_few_connections(node, opened):
     node.client.config_set("appendonly", "no")
-    store, names = await opened(node.url), sorted(map(str, range(1000)))
+    store, names = await opened(with_options(node.url, require_appendonly="false")), sorted(map(str, range(1000)))
     histories = await asyncio.gather(*(History.begun(store, name) for name in names))
     assert await asyncio.gather(*map(store.head, names)) == [history.position for history in histories]
     assert await store.names() == names

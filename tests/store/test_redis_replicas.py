@@ -1,6 +1,7 @@
 """Replicas, failovers and migrations."""
 
 import asyncio
+from contextlib import ExitStack
 from itertools import count
 
 import pytest
@@ -37,6 +38,36 @@ async def test_no_write_is_acknowledged_before_the_replica_has_it(node, replica,
         assert await history.numbers() == [1]
     assert await eventually(lambda: history.attempt(adding)) is Outcome.COMMITTED
     assert replica.client.hget("nearbit:{c}:head", "token") == adding.token.encode()
+
+
+@pytest.mark.parametrize(
+    "options", [["--rename-command", "WAIT", ""], ["--user", "default", "on", "nopass", "~*", "+@all", "-wait"]]
+)
+async def test_without_wait_a_write_is_still_confirmed_by_the_replica(tmp_path, opened, program, options):
+    with Node(tmp_path / "primary", *options, program=program) as primary, ExitStack() as stack:
+        replica = Node(tmp_path / "replica", program=program)
+        stack.callback(replica.stop)
+        replica.start_as_replica_of(primary)
+        hasty = await History.begun(await opened(with_options(primary.url, wait_for_replicas="false")), "c")
+        history = History(await opened(with_options(primary.url, timeout=0.4)), "c")
+        assert "WAIT is disabled" in await history.store.durability()
+        assert "a failover can lose" in await hasty.store.durability()
+        with replica.hung():
+            await hasty.append()
+            history.address, history.position, adding = hasty.address, hasty.position, batch()
+            with pytest.raises(StoreUnavailable, match="did not confirm"):
+                await history.attempt(adding)
+        assert await eventually(lambda: history.attempt(adding)) is Outcome.COMMITTED
+        assert replica.client.hget("nearbit:{c}:head", "token") == adding.token.encode()
+
+
+async def test_without_appendonly_writes_go_on_only_while_there_is_a_replica(node, replica, opened):
+    node.client.config_set("appendonly", "no")
+    history = await History.begun(await opened(with_options(node.url, timeout=0.4)), "c")
+    replica.kill()
+    with pytest.raises(StoreUnavailable, match="appendonly off and no working replica"):
+        await history.append()
+    assert history.store.hazard()
 
 
 async def test_writes_go_on_without_a_lost_replica_unless_the_url_demands_one(node, replica, opened):

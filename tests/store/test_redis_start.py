@@ -1,5 +1,6 @@
 """URLs, and what the store checks and says before it serves."""
 
+import asyncio
 import traceback
 from urllib.parse import quote
 
@@ -7,9 +8,10 @@ import pytest
 
 from nearbit.errors import StoreUnavailable
 from nearbit.store import store_at
-from nearbit.store.redis.inspection import check_fitness
+from nearbit.store.contract import Outcome
+from nearbit.store.redis.inspection import check_version
 from nearbit.store.redis.url import Endpoint, Login, parse_url
-from tests.store.history import History
+from tests.store.history import History, batch, eventually
 from tests.support.servers import free_port
 from tests.support.topologies import Node, with_options
 
@@ -61,6 +63,7 @@ def test_a_url_names_servers_and_a_login(url, endpoints, login):
         ("redis://127.0.0.1/hunter", "number of a database"),
         ("redis://127.0.0.1?timeout=hunter", "option timeout"),
         ("redis://127.0.0.1?timeout=0", "option timeout"),
+        ("redis://127.0.0.1?min_replicas=1&wait_for_replicas=false", "protects nothing"),
         ("redis://127.0.0.1?ssl_ca_certs=ca.pem", "must start with rediss"),
         ("rediss://127.0.0.1?ssl_ca_certs=absent.pem", "file in ssl_ca_certs that cannot be read"),
         ("redis://127.0.0.1:1,127.0.0.1:2", "several hosts"),
@@ -180,10 +183,63 @@ async def test_every_primary_of_a_cluster_is_checked(refusal, running):
         last.client.config_set("maxmemory-policy", "noeviction")
 
 
+@pytest.mark.parametrize("kind", ["single", "sentinel", "cluster"])
+async def test_writes_stop_while_a_primary_may_evict(running, opened, kind):
+    servers = running(kind)
+    store = await opened(servers.url)
+    history = await History.begun(store, "evicted")
+    primary = servers.owner_of("evicted") if kind == "cluster" else getattr(servers, "primary", servers)
+
+    async def has_hazard(expected):
+        return bool(store.hazard()) == expected
+
+    primary.client.config_set("maxmemory-policy", "allkeys-lru")
+    try:
+        await eventually(lambda: has_hazard(True))
+        with pytest.raises(StoreUnavailable, match="maxmemory-policy allkeys-lru"):
+            await history.append()
+        assert await history.head() == history.position
+    finally:
+        primary.client.config_set("maxmemory-policy", "noeviction")
+    await eventually(lambda: has_hazard(False))
+    assert await store.drop("evicted")
+
+
+async def test_a_restart_without_appendonly_is_seen_by_the_first_write(node, opened, monkeypatch):
+    monkeypatch.setattr("nearbit.store.redis.router._SURVEY_SECONDS", 3600)
+    store = await opened(node.url)
+    node.kill()
+    node.command += ["--appendonly", "no"]
+    node.start()
+    with pytest.raises(StoreUnavailable, match="appendonly off"):
+        await History.begun(store, "c")
+
+
+async def test_a_server_that_is_loading_its_log_is_not_taken_for_one_without(node, opened):
+    history = await History.begun(await opened(node.url), "c")
+    filler = node.client.pipeline(transaction=False)
+    for number in range(4000):
+        filler.set("filler", number)
+    filler.execute()
+    node.kill()
+    node.command += ["--key-load-delay", "200"]
+    restart, refusals = asyncio.create_task(asyncio.to_thread(node.start)), set()
+    while not restart.done():
+        try:
+            await history.store.ping()
+        except StoreUnavailable as error:
+            refusals.add(str(error))
+        assert not history.store.hazard()
+        await asyncio.sleep(0.01)
+    assert any("is loading" in each for each in refusals)
+    adding = batch()
+    assert await eventually(lambda: history.attempt(adding)) is Outcome.COMMITTED
+
+
 def test_an_old_version_is_refused():
-    check_fitness({"redis_version": "10.0.0"}, Endpoint("cache", 1))
+    check_version({"redis_version": "10.0.0"}, Endpoint("cache", 1))
     with pytest.raises(StoreUnavailable, match=r"version 6\.2\.14\. Use Redis 7\.0"):
-        check_fitness({"redis_version": "6.2.14"}, Endpoint("cache", 1))
+        check_version({"redis_version": "6.2.14"}, Endpoint("cache", 1))
 
 
 async def test_a_user_without_permission_is_told_what_to_grant(node, refusal):

@@ -5,9 +5,8 @@ from enum import Enum
 from redis.exceptions import ResponseError
 
 from nearbit.errors import StoreUnavailable
-from nearbit.store.redis.failures import explained
-from nearbit.store.redis.server import Server
-from nearbit.store.redis.url import Endpoint
+from nearbit.store.redis.server import Server, online_replicas
+from nearbit.store.redis.url import Endpoint, Options
 
 _OLDEST_MAJOR_VERSION = 7  # scripts have flags from here on
 
@@ -22,20 +21,9 @@ class Persistence(Enum):
     ALWAYS = "syncs each write to disk before it is acknowledged"
 
 
-async def info(server: Server, section: str = "default") -> dict[str, str]:
-    """INFO works where CONFIG is forbidden, as it is on managed Redis."""
-    try:
-        reply = await server.read("INFO", section)
-    except ResponseError as error:
-        raise StoreUnavailable(explained(error, server.endpoint)) from None
-    return dict(line.split(":", 1) for line in reply.decode(errors="replace").splitlines() if ":" in line)
-
-
 def replica_lags(found: dict[str, str]) -> list[int]:
     """For each replica that receives writes, the seconds since it last reported."""
-    replicas = (found.get(f"slave{number}", "") for number in range(int(found.get("connected_slaves", 0))))
-    online = (dict(pair.split("=", 1) for pair in each.split(",")) for each in replicas if "state=online" in each)
-    return [int(replica.get("lag", 0)) for replica in online]
+    return [int(replica.get("lag", 0)) for replica in online_replicas(found)]
 
 
 def check_role(found: dict[str, str], endpoint: Endpoint) -> None:
@@ -47,19 +35,41 @@ def check_role(found: dict[str, str], endpoint: Endpoint) -> None:
         raise StoreUnavailable(f"Redis at {endpoint} is a replica. Point the URL at its primary.")
 
 
-def check_fitness(found: dict[str, str], endpoint: Endpoint) -> None:
-    version, policy = found["redis_version"], found.get("maxmemory_policy", "")
+def check_version(found: dict[str, str], endpoint: Endpoint) -> None:
+    version = found["redis_version"]
     if int(version.partition(".")[0]) < _OLDEST_MAJOR_VERSION:
         raise StoreUnavailable(f"Redis at {endpoint} is version {version}. Use Redis 7.0 or later, or Valkey.")
-    if policy.startswith("allkeys"):
-        raise StoreUnavailable(
-            f"Redis at {endpoint} has maxmemory-policy {policy}, so it would silently evict documents. "
+
+
+def find_hazard(primary: Server, replicas: int, options: Options) -> str:
+    """The setting by which a primary would lose acknowledged writes, as of its newest INFO. Empty if there is none."""
+    if (policy := primary.info.get("maxmemory_policy", "")).startswith("allkeys"):
+        return (
+            f"Redis at {primary.endpoint} has maxmemory-policy {policy}, so it would silently evict documents. "
             "Set maxmemory-policy to noeviction, in redis.conf or in your provider's settings."
         )
+    if primary.is_loading:  # while Redis replays its append-only file, it reports appendonly as off
+        return ""
+    if options.require_appendonly and not replicas and primary.info and primary.info.get("aof_enabled") != "1":
+        return (
+            f"Redis at {primary.endpoint} has appendonly off and no working replica, "
+            "so a crash or restart would lose acknowledged writes. "
+            "Run CONFIG SET appendonly yes, and put the same in redis.conf. "
+            "To accept that loss, add require_appendonly=false to the URL's options."
+        )
+    return ""
+
+
+async def allows_wait(server: Server) -> bool:
+    try:
+        await server.read("WAIT", 0, 1)
+    except ResponseError:
+        return False
+    return True
 
 
 async def persistence(server: Server) -> Persistence:
-    if (await info(server, "persistence")).get("aof_enabled") != "1":
+    if (await server.inspect()).get("aof_enabled") != "1":
         return Persistence.SNAPSHOTS
     try:
         reply = await server.read("CONFIG", "GET", "appendfsync", "no-appendfsync-on-rewrite")

@@ -12,8 +12,8 @@ from redis.exceptions import AskError, MovedError, ResponseError
 
 from nearbit.errors import StoreUnavailable
 from nearbit.store.redis.failures import refusal
-from nearbit.store.redis.inspection import Persistence, check_fitness, info, persistence
-from nearbit.store.redis.server import Command
+from nearbit.store.redis.inspection import Persistence, allows_wait, check_version, find_hazard, persistence
+from nearbit.store.redis.server import Command, Server
 from nearbit.store.redis.topology import Shard, Topology
 from nearbit.store.redis.url import Endpoint, RedisUrl
 
@@ -29,16 +29,20 @@ class _Unconfirmed(Exception):
 
 
 class Router:
+    """Keeps a current map of the primaries, and lets a write through only to one that can be trusted with it."""
+
     def __init__(self, url: RedisUrl) -> None:
-        self._topology, self._min_replicas = Topology(url), url.options.min_replicas
+        self._topology, self._options = Topology(url), url.options
         self._shards: list[Shard] = []
         self._surveying, self._surveyed_at = asyncio.Lock(), 0.0
         self._watcher: asyncio.Task[None] | None = None
 
     async def open(self) -> None:
         await self._survey()
+        for primary in self._primaries():
+            check_version(await primary.inspect(), primary.endpoint)
         for shard in self._shards:
-            check_fitness(await info(shard.primary), shard.primary.endpoint)
+            self._check_safety(shard)
         self._watcher = asyncio.create_task(self._watch())
 
     async def close(self) -> None:
@@ -51,11 +55,23 @@ class Router:
         """That of the weakest primary."""
         with suppress(StoreUnavailable):  # the primary may well be there while its sentinels are not
             await self._survey()
-        found = [await persistence(primary) for primary in {shard.primary for shard in self._shards}]
+        found = [await persistence(primary) for primary in self._primaries()]
         weakest = min(found, key=list(Persistence).index, default=Persistence.UNKNOWN)
-        replicas = max(self._min_replicas, min((shard.replicas for shard in self._shards), default=0))
-        copies = f"each write waits for {replicas} replica{'s' * (replicas > 1)}" if replicas else "it has no replica"
-        return f"Redis {weakest.value}; {copies}."
+        return f"Redis {weakest.value}; {await self._describe_replication()}."
+
+    async def _describe_replication(self) -> str:
+        replicas = max(self._options.min_replicas, min((shard.replicas for shard in self._shards), default=0))
+        if not replicas:
+            return "it has no replica"
+        if not self._options.wait_for_replicas:
+            return "no write waits for a replica, so a failover can lose the latest"
+        is_prompt = all([await allows_wait(primary) for primary in self._primaries()])
+        delay = "" if is_prompt else ", for up to a second as WAIT is disabled"
+        return f"each write waits for {replicas} replica{'s' * (replicas > 1)}{delay}"
+
+    def hazard(self) -> str:
+        hazards = (find_hazard(shard.primary, shard.replicas, self._options) for shard in self._shards)
+        return next(filter(None, hazards), "")
 
     async def read(self, key: str, command: Command, source: str = "") -> Any:
         """`source` is that of the script, if the command is EVALSHA."""
@@ -75,15 +91,27 @@ class Router:
             return await self._topology.server(_target(error, shard)).read(*command, asking=True)
 
     async def _write(self, shard: Shard, command: Command) -> Any:
-        if shard.replicas < self._min_replicas:
+        if shard.primary.is_loading:  # it may have finished, and only then does it show its settings
+            await shard.primary.inspect()
+        self._check_safety(shard)
+        if shard.replicas < self._options.min_replicas:
             raise StoreUnavailable(
-                f"Redis has {shard.replicas} working replicas, and min_replicas is {self._min_replicas}. "
+                f"Redis has {shard.replicas} working replicas, and min_replicas is {self._options.min_replicas}. "
                 "Try again when they are back."
             )
-        reply, confirmed = await shard.primary.write(command, shard.replicas)
-        if confirmed < shard.replicas:
+        awaited = shard.replicas if self._options.wait_for_replicas else 0
+        reply, confirmed = await shard.primary.write(command, awaited)
+        self._check_safety(shard)  # the write may have found it restarted with other settings
+        if confirmed < awaited:
             raise _Unconfirmed
         return reply
+
+    def _check_safety(self, shard: Shard) -> None:
+        if hazard := find_hazard(shard.primary, shard.replicas, self._options):
+            raise StoreUnavailable(hazard)
+
+    def _primaries(self) -> list[Server]:
+        return [*dict.fromkeys(shard.primary for shard in self._shards)]
 
     async def _routed(
         self, key: str, command: Command, source: str, send: Callable[[Shard, Command], Awaitable[Any]]
@@ -139,8 +167,12 @@ class Router:
     async def _watch(self) -> None:
         while True:
             await asyncio.sleep(_SURVEY_SECONDS)
-            with suppress(StoreUnavailable):  # requests meet the same fault, and report it
+            try:
                 await self._survey()
+            except StoreUnavailable:  # requests meet the same fault, and report it
+                with suppress(StoreUnavailable):  # writes go on without the sentinels, so hazards must still be seen
+                    for primary in self._primaries():
+                        await primary.inspect()
 
 
 def _target(redirection: AskError, shard: Shard) -> Endpoint:

@@ -5,7 +5,7 @@ make every caller wait out a hung server's timeout, and take twice the CPU time 
 """
 
 import asyncio
-import re
+import logging
 import time
 from contextlib import suppress
 from typing import Any
@@ -20,10 +20,20 @@ from nearbit.store.redis.url import Endpoint, Login, RedisUrl
 
 Command = tuple[str | bytes | int, ...]
 
+logger = logging.getLogger(__name__)
+
 _INFO = ("INFO", "default")
 _READERS, _WRITERS = 4, 4
 # A failure that took this long is not worth having again on every request.
 _SLOW_SECONDS = 0.25
+# Unless WAIT asks it to, a replica reports how far it is only once a second.
+_REPORT_SECONDS, _POLL_SECONDS = 1, 0.02
+
+
+def online_replicas(info: dict[str, str]) -> list[dict[str, str]]:
+    """What a primary's INFO says of each replica that receives writes, such as its `offset` and `lag`."""
+    replicas = (info.get(f"slave{number}", "") for number in range(int(info.get("connected_slaves", 0))))
+    return [dict(pair.split("=", 1) for pair in each.split(",")) for each in replicas if "state=online" in each]
 
 
 class Server:
@@ -31,12 +41,30 @@ class Server:
 
     def __init__(self, endpoint: Endpoint, url: RedisUrl, login: Login) -> None:
         self.endpoint, self._url, self._login = endpoint, url, login
-        self.incarnation: list[bytes] = []  # its run id and role, as of the newest connection or INFO
+        self.info: dict[str, str] = {}  # its newest INFO, which every new connection also asks for
         self._idle: list[AbstractConnection] = []
         # Apart, so that writes that wait for a replica hold up no read.
         self._readers, self._writers = asyncio.Semaphore(_READERS), asyncio.Semaphore(_WRITERS)
         self._silence = ""  # why the server is taken for hung, if it is
         self._probe: asyncio.Task[None] | None = None
+        self._has_refused_wait = False
+
+    @property
+    def incarnation(self) -> list[str | None]:
+        """Changes when the server restarts or changes its role."""
+        return [self.info.get("run_id"), self.info.get("role")]
+
+    @property
+    def is_loading(self) -> bool:
+        return self.info.get("loading") == "1"
+
+    async def inspect(self) -> dict[str, str]:
+        """A fresh `info`. INFO works where CONFIG is forbidden, as it is on managed Redis."""
+        try:
+            await self.read(*_INFO)
+        except ResponseError as error:
+            raise StoreUnavailable(explained(error, self.endpoint)) from None
+        return self.info
 
     async def read(self, *command: str | bytes | int, asking: bool = False) -> Any:
         """Raises `ResponseError` for an error that the server replied with, and `StoreUnavailable` for no reply."""
@@ -53,8 +81,31 @@ class Server:
             if not replicas:
                 return (await self._exchange([command], timeout))[0], 0
             wait = ("WAIT", replicas, 1 + int(500 * timeout))
-            reply, confirmed = await self._exchange([command, wait], 1.5 * timeout)
-            return reply, confirmed
+            reply, confirmed = await self._exchange([command, wait], 1.5 * timeout, optional=wait)
+        if isinstance(confirmed, ResponseError):
+            if confirmed.status_code == "UNBLOCKED":  # it has become a replica
+                raise confirmed
+            confirmed = await self._wait_by_offsets(replicas)
+        return reply, confirmed
+
+    async def _wait_by_offsets(self, replicas: int) -> int:
+        """As WAIT, for a server that has it disabled: watch the replicas' offsets reach the primary's present one."""
+        incarnation, deadline = self.incarnation, time.monotonic() + _REPORT_SECONDS + self._url.options.timeout / 2
+        written = int((await self.inspect())["master_repl_offset"])
+        while self.incarnation == incarnation and self.info["role"] == "master":
+            if not self._has_refused_wait:
+                self._has_refused_wait = True
+                logger.warning(
+                    "Redis at %s refuses WAIT, so a write takes up to a second to be confirmed by its replicas. "
+                    "Allow WAIT, or add wait_for_replicas=false to the URL if a failover may lose the latest writes.",
+                    self.endpoint,
+                )
+            confirmed = sum(int(replica.get("offset", 0)) >= written for replica in online_replicas(self.info))
+            if confirmed >= replicas or time.monotonic() > deadline:
+                return confirmed
+            await asyncio.sleep(_POLL_SECONDS)
+            await self.inspect()
+        return 0
 
     async def disconnect(self) -> None:
         idle, self._idle = self._idle, []
@@ -79,7 +130,8 @@ class Server:
         with suppress(StoreUnavailable, ResponseError):
             await self._exchange([("PING",)], self._url.options.timeout)
 
-    async def _exchange(self, commands: list[Command], seconds: float) -> list[Any]:
+    async def _exchange(self, commands: list[Command], seconds: float, optional: Command = ()) -> list[Any]:
+        """An error in reply to the `optional` command is returned rather than raised."""
         connection = self._idle.pop() if self._idle else self._new_connection()
         was_connected, began = connection.is_connected, time.monotonic()
         try:
@@ -96,8 +148,8 @@ class Server:
             raise StoreUnavailable(message) from None
         self._silence = ""
         self._idle.append(connection)
-        for reply in replies:
-            if isinstance(reply, ResponseError):
+        for command, reply in zip(commands, replies, strict=True):
+            if isinstance(reply, ResponseError) and command is not optional:
                 raise reply
         return replies
 
@@ -113,7 +165,8 @@ class Server:
             except ResponseError as error:
                 reply = error
             if command == _INFO and isinstance(reply, bytes):
-                self.incarnation = re.findall(rb"\n(?:run_id|role):(\w+)", reply)
+                lines = reply.decode(errors="replace").splitlines()
+                self.info = dict(line.split(":", 1) for line in lines if ":" in line)
             replies.append(reply)
         return replies[-len(commands) :]
 

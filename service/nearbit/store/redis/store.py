@@ -53,6 +53,9 @@ class RedisStore:
     async def durability(self) -> str:
         return await self._router.durability()
 
+    def hazard(self) -> str:
+        return self._router.hazard()
+
     async def names(self) -> list[str]:
         # The registry cannot share a script with a collection's keys on a cluster, so it may list one too many.
         listed = {address.name for address in await self._registered()}

@@ -9,7 +9,7 @@ from redis.exceptions import ResponseError
 
 from nearbit.errors import StoreUnavailable
 from nearbit.store.redis.failures import explained
-from nearbit.store.redis.inspection import check_role, fields, info, replica_lags
+from nearbit.store.redis.inspection import check_role, fields, replica_lags
 from nearbit.store.redis.server import Server
 from nearbit.store.redis.url import Endpoint, Login, RedisUrl
 
@@ -20,7 +20,7 @@ _MAX_LAG_SECONDS = 3
 class Shard(NamedTuple):
     primary: Server
     replicas: int
-    incarnation: list[bytes] | None  # None in a cluster, whose nodes know for themselves when they are replaced
+    incarnation: list[str | None] | None  # None in a cluster, whose nodes know for themselves when they are replaced
     hash_slots: range = range(REDIS_CLUSTER_HASH_SLOTS)
 
     @property
@@ -61,7 +61,7 @@ class Topology:
 
     async def _survey_single(self) -> Shard:
         server = self.server(self._url.endpoints[0])
-        found = await info(server)
+        found = await server.inspect()
         if found.get("role") != "master":
             await server.disconnect()  # after a managed service's failover, the same name leads to the new primary
         check_role(found, server.endpoint)
@@ -70,7 +70,7 @@ class Topology:
     async def _survey_sentinels(self) -> Shard:
         report = await self._ask_sentinels()
         server = self.server(report.primary)
-        found = await info(server)
+        found = await server.inspect()
         attached, incarnation = len(replica_lags(found)), server.incarnation
         # A replica may have left in order to be promoted. Whatever the old primary then took alone would be lost.
         moved_on = attached < report.replicas and await self._ask_sentinels() != report
@@ -115,11 +115,11 @@ class Topology:
 
         async def discount_detached(primary: Endpoint) -> None:
             with suppress(StoreUnavailable):  # one primary's absence must not hide the others
-                attached = replica_lags(await info(self.server(primary), "replication"))
+                attached = replica_lags(await self.server(primary).inspect())
                 replicas[primary] = min(replicas[primary], len(attached))
 
         async with asyncio.TaskGroup() as inquiries:
-            for primary in filter(replicas.get, replicas):
+            for primary in replicas:  # even without replicas, since its INFO also shows a hazard
                 inquiries.create_task(discount_detached(primary))
         return [Shard(self.server(primary), replicas[primary], None, slots) for slots, (primary, *_) in groups.items()]
 

@@ -38,6 +38,8 @@ class Options(Struct, frozen=True):
     db: Annotated[int, Meta(ge=0)] = 0
     timeout: Annotated[float, Meta(gt=0, le=3600)] = 3
     min_replicas: Annotated[int, Meta(ge=0)] = 0
+    wait_for_replicas: bool = True
+    require_appendonly: bool = True
     sentinel_username: str | None = None
     sentinel_password: str | None = None
     ssl_ca_certs: str | None = None
@@ -69,6 +71,8 @@ def parse_url(url: str) -> RedisUrl:
     topology, tls, options = kind["topology"] or "single", bool(kind["tls"]), _options(query)
     if not tls and re.search("(^|&)ssl_", query):
         raise _refusal("has TLS options, so it must start with rediss")
+    if options.min_replicas and not options.wait_for_replicas:
+        raise _refusal("has min_replicas, which protects nothing with wait_for_replicas=false")
     _check_tls_files(options)
 
     service, db = "", ""
