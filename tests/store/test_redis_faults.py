@@ -6,7 +6,7 @@ import pytest
 
 from nearbit.errors import StoreFull, StoreUnavailable, UnreadableCollection
 from nearbit.store.contract import Outcome
-from tests.store.history import CODE, SLOT, History, batch, eventually, member
+from tests.store.history import CODE, NEXT_SLOT, SLOT, History, batch, eventually, member
 from tests.support.topologies import with_options
 
 pytestmark = pytest.mark.anyio
@@ -98,3 +98,29 @@ async def test_a_collection_with_a_damaged_head_can_be_dropped(node, opened, dam
     assert await store.names() == ["c"]
     assert await store.drop("c")
     assert node.client.keys() == []
+
+
+async def test_scripts_declare_every_key_that_they_touch(node, opened):
+    store = await opened(node.url)
+    with node.client.monitor() as monitor:
+        history = await History.begun(store, "c", documents={1: b"a"}, model_parts={0: b"m"}, members=[member(b"c", 1)])
+        created, switch = history.position, batch(slot=NEXT_SLOT, members=[member(b"d", 1)], dropped_slot=SLOT)
+        await history.attempt(switch)
+        await store.commit(history.address, created, batch(), "takes the turn")
+        await store.describe("c")
+        await history.contents()
+        node.client.config_set("maxmemory", 1)
+        await store.commit(history.address, created, switch, "writer")
+        await store.drop("c")
+        node.client.echo("done")
+
+        declared, kinds = set(), set()
+        while (seen := monitor.next_command())["command"] != "ECHO done":
+            command, *words = seen["command"].split(" ")
+            if command in ("EVAL", "EVALSHA"):
+                declared = {word for word in words if word.startswith("nearbit:")}
+            elif seen["client_type"] == "lua":
+                touched = {word for word in words if word.startswith("nearbit:")}
+                assert touched <= declared
+                kinds |= {word for key in touched for word in key.split(":")}
+    assert kinds >= {"head", "log", "turn", "documents", "slots", "model", "buckets", "collections"}
