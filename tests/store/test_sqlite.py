@@ -47,6 +47,22 @@ async def test_a_commit_that_fails_midway_leaves_nothing(tmp_path, opened):
     assert await history.contents() == before
 
 
+async def test_a_build_that_allows_999_variables_takes_a_large_batch(tmp_path, opened, monkeypatch):
+    def connect_with_limit(*arguments, connect=sqlite3.connect, **options):
+        database = connect(*arguments, **options)
+        database.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, 999)
+        return database
+
+    monkeypatch.setattr(sqlite3, "connect", connect_with_limit)
+    numbers = list(range(2500))
+    records, members = dict.fromkeys(numbers, b"record"), [member(CODE, number) for number in numbers]
+    history = await History.begun(await opened(tmp_path), "c", documents=records, model_parts=records, members=members)
+    assert await history.numbers() == await history.bucket() == numbers
+    assert await history.documents(numbers) == [*records.values()]
+    await history.append(removed_documents=numbers, removed_members=members)
+    assert await history.numbers() == await history.bucket() == []
+
+
 async def test_reads_go_on_while_another_process_writes(tmp_path, opened):
     history = await History.begun(await opened(tmp_path), "c", documents={1: b"one"})
     before = await history.contents()

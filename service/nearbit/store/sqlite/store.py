@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
+from sqlite3 import SQLITE_LIMIT_VARIABLE_NUMBER
 from sqlite3 import Connection as Database
 from typing import Any
 
@@ -171,8 +172,12 @@ def _apply(database: Database, epoch: str, batch: Batch) -> None:
 
 def _for_rows(database: Database, statement: str, scope: list[str], rows: Sequence[tuple[Any, ...]]) -> None:
     """Run a statement on many rows at a time. `executemany` would wait for the GIL after each one."""
-    for first in range(0, len(rows), _ROWS_PER_STATEMENT):
-        some = rows[first : first + _ROWS_PER_STATEMENT]
+    if not rows:
+        return
+    variables = database.getlimit(SQLITE_LIMIT_VARIABLE_NUMBER) - len(scope)  # older builds allow only 999
+    step = min(_ROWS_PER_STATEMENT, variables // len(rows[0]))
+    for first in range(0, len(rows), step):
+        some = rows[first : first + step]
         values = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
         database.execute(statement.format(f"VALUES {values}"), [*scope, *chain.from_iterable(some)])
 
