@@ -4,8 +4,9 @@ import resource
 import sqlite3
 import subprocess
 from contextlib import closing, contextmanager, suppress
+from secrets import token_hex
 
-from nearbit.store.sqlite.store import FILE_NAME
+from nearbit.store.sqlite.files import FILE_NAME
 
 _FILE_SIZE_LIMIT = 64 << 10
 
@@ -18,7 +19,7 @@ class SmallDisk:
         self.directory = directory
 
     def __enter__(self):
-        command = ["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", self.directory]
+        command = ["mount", "-t", "tmpfs", "-o", "size=96m", "tmpfs", self.directory]
         self.is_mounted = subprocess.run(command, capture_output=True).returncode == 0
         return self
 
@@ -32,12 +33,13 @@ class SmallDisk:
         with closing(sqlite3.connect(self.directory / FILE_NAME, timeout=60)) as database:
             while database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 pass
-        with self._ballast() if self.is_mounted else _limited(workers):
+        with self.ballast() if self.is_mounted else _limited(workers):
             yield
 
     @contextmanager
-    def _ballast(self):
-        path = self.directory / "ballast"
+    def ballast(self):
+        """Take whatever room is left."""
+        path = self.directory / f"ballast-{token_hex(4)}"
         with suppress(OSError), path.open("wb", buffering=0) as ballast:
             while True:
                 ballast.write(bytes(1 << 20))

@@ -105,9 +105,14 @@ class SqliteRig(Rig):
         return Stored(self.disk.directory, NAME)
 
     def disk_full(self):
-        # SQLite reports a file that may not grow as an I/O error, and not as a full disk.
         with self.disk.full(self._workers):
-            self.ledger.wait_for_more("refused as full" if self.disk.is_mounted else "in doubt", each=10)
+            if self.disk.is_mounted:
+                # The load's own small writes may well fit in the pages that its deletes free.
+                large = [{"text": "printer" + " " * 3_000_000}]
+                assert self._victim()[1].refusal("documents", documents=large)[0] == 507
+                self.ledger.wait_for_more("delete", each=10)
+            else:  # SQLite reports a file that may not grow as an I/O error, and not as a full disk
+                self.ledger.wait_for_more("in doubt", each=10)
             assert all(view.hit_ids(text=texts.texts(1)[0]) for view in self._views)
 
 

@@ -6,7 +6,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from nearbit.store.sqlite.store import FILE_NAME
+from nearbit.store.sqlite.files import FILE_NAME
 from sketchcore.text import languages, stemming
 from tests.support import texts
 from tests.support.catalogs import in_event_loop, loaded

@@ -34,12 +34,12 @@ def location(servers, tmp_path):
 
 @pytest.fixture
 def traces(servers, tmp_path):
-    """Every key, field or row that mentions a word, found behind the store's back."""
+    """Every key, field or row that mentions a word, apart from the list of dropped epochs."""
 
     def lines():
         if not servers:
             with closing(sqlite3.connect(tmp_path / "nearbit.sqlite3")) as database:
-                yield from database.iterdump()
+                yield from (line for line in database.iterdump() if '"drops"' not in line)
         for node in getattr(servers, "nodes", [servers]) if servers else ():
             for key in node.client.scan_iter():
                 yield repr(key)

@@ -8,7 +8,7 @@ import pytest
 
 from nearbit.errors import StoreUnavailable
 from nearbit.store import store_at
-from nearbit.store.sqlite.store import FILE_NAME
+from nearbit.store.sqlite.files import FILE_NAME
 from tests.store.history import CODE, History, batch, member
 
 pytestmark = pytest.mark.anyio
@@ -61,6 +61,33 @@ async def test_a_build_that_allows_999_variables_takes_a_large_batch(tmp_path, o
     assert await history.documents(numbers) == [*records.values()]
     await history.append(removed_documents=numbers, removed_members=members)
     assert await history.numbers() == await history.bucket() == []
+
+
+@pytest.mark.parametrize("suffix", ["", "-wal", "-shm"])
+async def test_writes_stop_while_any_of_its_files_is_replaced(tmp_path, opened, suffix):
+    history = await History.begun(await opened(tmp_path), "c", documents={1: b"one"})
+    before, path = await history.contents(), tmp_path / (FILE_NAME + suffix)
+    aside = path.rename(tmp_path / "aside")
+    path.touch()
+    for write in (history.append, lambda: history.store.drop("c")):
+        with pytest.raises(StoreUnavailable, match=f"{path.name} was removed"):
+            await write()
+    assert await history.contents() == before
+    aside.replace(path)
+    await history.append()
+
+
+async def test_a_drop_that_was_cut_short_hides_its_log_and_ends_at_the_next_start(tmp_path, opened):
+    store = await opened(tmp_path)
+    history = await History.begun(store, "c", documents=dict.fromkeys(range(5000), b"record"))
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as other:
+        other.execute("CREATE TRIGGER fault BEFORE DELETE ON log BEGIN SELECT RAISE(FAIL, 'broken'); END")
+        with pytest.raises(StoreUnavailable):
+            await store.drop("c")
+        other.execute("DROP TRIGGER fault")
+    assert (await store.names(), await history.log(), len(await history.numbers())) == ([], [], 1000)
+    await opened(tmp_path)
+    assert await history.numbers() == []
 
 
 async def test_reads_go_on_while_another_process_writes(tmp_path, opened):

@@ -12,7 +12,7 @@ from nearbit.engine.loading import read_model, read_pages
 from nearbit.engine.records import Entry, decoded, encoded, new_token
 from nearbit.store import store_at
 from nearbit.store.contract import NUMBER_BYTES, Batch, Outcome
-from nearbit.store.sqlite.store import FILE_NAME
+from nearbit.store.sqlite.files import FILE_NAME
 from tests.support.servers import wait_until
 
 _TABLES = "collections", "log", "documents", "models", "buckets"
@@ -125,7 +125,9 @@ class _RawRedis:
 
     def restore(self, backup):
         """Go back in one step, as a failover to a replica that was behind would."""
-        transaction = self._client.pipeline().delete(*self._keys())
+        transaction = self._client.pipeline()
+        for key in self._keys():
+            transaction.delete(key)
         for key, dumped in backup.items():
             transaction.restore(key, 0, dumped)
         transaction.execute()
@@ -155,6 +157,7 @@ class _RawSqlite:
         return {table: self._rows("*", table) for table in _TABLES}
 
     def restore(self, backup):
+        self._rows("1", "collections")  # to learn the present epoch
         with closing(sqlite3.connect(self._path)) as database, database:
             for table in _TABLES:
                 database.executemany(f"DELETE FROM {table} WHERE epoch = ?", self._epochs)

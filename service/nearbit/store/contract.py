@@ -11,6 +11,8 @@ NUMBER_BYTES = 6
 PAGE_BYTES = 4 << 20
 # A writer that lost a race has this long to catch up and commit, while the others wait.
 TURN_MILLISECONDS = 250
+# A process that sleeps through more drops than this takes the earlier ones for losses.
+REMEMBERED_DROPS = 10_000
 
 
 class Address(NamedTuple):

@@ -11,14 +11,20 @@ from nearbit.errors import StoreFull, StoreUnavailable
 
 BUSY_SECONDS = 30
 # macOS syncs to the disk itself only with fullfsync. Without a limit, the WAL stays as large as it ever was.
-_PRAGMAS = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216"
+# Temporary files would need a writable folder with room in it.
+_PRAGMAS = "synchronous = FULL", "fullfsync = ON", "journal_size_limit = 16777216", "temp_store = MEMORY"
+_FULL = sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE  # the second is no room for the log's index
+
+
+def disk_full() -> StoreFull:
+    return StoreFull("The disk that holds the data directory is full. Delete documents, or free some space.")
 
 
 class Connection:
     """Use either `call` or `call_in_thread` with one connection, never both."""
 
-    def __init__(self, path: Path, busy_seconds: float = BUSY_SECONDS) -> None:
-        self._path, self._busy_seconds = path, busy_seconds
+    def __init__(self, path: Path, busy_seconds: float = BUSY_SECONDS, *, creates: bool = False) -> None:
+        self._path, self._busy_seconds, self._mode = path, busy_seconds, "rwc" if creates else "rw"
         self._database: sqlite3.Connection | None = None
         self._thread = ThreadPoolExecutor(1, "sqlite")
 
@@ -29,12 +35,16 @@ class Connection:
             with self._database:
                 return work(self._database, *arguments)
         except sqlite3.DatabaseError as error:
-            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
-                raise StoreFull("The disk that holds the data directory is full. Free some space.") from error
+            if getattr(error, "sqlite_errorcode", None) in _FULL:
+                raise disk_full() from error
             raise StoreUnavailable(f"SQLite failed on {self._path.name}: {error}.") from error
 
     async def call_in_thread[Result](self, work: Callable[..., Result], *arguments: Any) -> Result:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, self.call, work, *arguments)
+        return await self.run_in_thread(self.call, work, *arguments)
+
+    async def run_in_thread[Result](self, work: Callable[..., Result], *arguments: Any) -> Result:
+        """Call `work(*arguments)` in this connection's thread, where it may use `call`."""
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
 
     async def close(self) -> None:
         await asyncio.to_thread(self._thread.shutdown)
@@ -42,8 +52,13 @@ class Connection:
             self._database.close()
 
     def _connect(self) -> sqlite3.Connection:
+        uri = f"{self._path.as_uri()}?mode={self._mode}"
         database = sqlite3.connect(
-            self._path, timeout=self._busy_seconds, isolation_level=None, check_same_thread=False
+            uri, uri=True, timeout=self._busy_seconds, isolation_level=None, check_same_thread=False
         )
-        database.executescript(_PRAGMAS)
+        try:
+            database.executescript("".join(f"PRAGMA {pragma};" for pragma in _PRAGMAS))
+        except sqlite3.Error:
+            database.close()
+            raise
         return database

@@ -17,7 +17,9 @@ def prepare(database: sqlite3.Connection) -> None:
             f"The data directory has schema {found}, and this nearbit reads up to schema {SCHEMA}. Upgrade nearbit."
         )
     _enter_wal_mode(database)  # a restored backup may be in another
-    if found < SCHEMA:
+    # Release 0.1.0 has no table of drops, and ignores one, so adding it takes no new schema.
+    has_drops = database.execute("SELECT 1 FROM sqlite_master WHERE name = 'drops'").fetchall()
+    if found < SCHEMA or not has_drops:
         tables = files(__package__).joinpath("schema.sql").read_text("utf-8")
         database.executescript(f"BEGIN IMMEDIATE; {tables} PRAGMA user_version = {SCHEMA}; COMMIT;")
 

@@ -2,14 +2,16 @@
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from sqlite3 import SQLITE_LIMIT_VARIABLE_NUMBER
 from sqlite3 import Connection as Database
 from typing import Any
 
-from nearbit.errors import StoreUnavailable
+from nearbit.errors import StoreFull, StoreUnavailable
 from nearbit.store.contract import (
     PAGE_BYTES,
     TURN_MILLISECONDS,
@@ -24,33 +26,51 @@ from nearbit.store.contract import (
     missing_log,
     number_of,
 )
+from nearbit.store.sqlite import drops
 from nearbit.store.sqlite.connection import Connection
+from nearbit.store.sqlite.files import FILE_NAME, DatabaseFiles
+from nearbit.store.sqlite.reserve import Reserve
 from nearbit.store.sqlite.schema import prepare
 
-FILE_NAME = "nearbit.sqlite3"
 _ROWS_PER_STATEMENT, _FEW_DOCUMENTS = 500, 16
+_PING = "SELECT 1 FROM collections LIMIT 1"
 
 
 class SqliteStore:
+    """A `Store` in a data directory. Its writes take turns on one connection, in a thread."""
+
     def __init__(self, directory: Path) -> None:
         self._directory = directory
         # In WAL mode a read waits for no writer, so a short one runs on the event loop, at a tenth of a thread's cost.
         self._short_reads = Connection(directory / FILE_NAME, busy_seconds=1)
-        self._long_reads, self._writes = Connection(directory / FILE_NAME), Connection(directory / FILE_NAME)
+        self._long_reads = Connection(directory / FILE_NAME)
+        self._writes = Connection(directory / FILE_NAME, creates=True)
+        self._files = DatabaseFiles(directory)
+        self._reserve = Reserve(directory, self._files)
 
     async def open(self) -> None:
         try:
             self._directory.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise StoreUnavailable(f"Cannot use {self._directory} as the data directory: {error.strerror}.") from error
-        await self._writes.call_in_thread(prepare)
+        try:
+            await self._writes.call_in_thread(prepare)
+        except StoreFull:
+            await self._writes.run_in_thread(self._reserve.lend_to_open, partial(self._writes.call, prepare))
+        # All connect now, so that all have the same file, whatever its name leads to later.
+        await self._long_reads.call_in_thread(_rows, _PING)
+        await self.ping()
+        self._files.remember()
+        with suppress(StoreFull):  # reads work all the same
+            await self._sweep()  # a drop may have been cut short
+            await self._writes.run_in_thread(self._reserve.extend, 0)
 
     async def close(self) -> None:
         for connection in (self._short_reads, self._long_reads, self._writes):
             await connection.close()
 
     async def ping(self) -> None:
-        self._short_reads.call(_rows, "SELECT 1 FROM collections LIMIT 1")
+        self._short_reads.call(_rows, _PING)
 
     async def now(self) -> float:
         return time.time()  # all who share the file are on this machine
@@ -58,8 +78,19 @@ class SqliteStore:
     async def durability(self) -> str:
         return "SQLite syncs each write to disk before it is acknowledged."
 
+    def hazard(self) -> str:
+        if not (path := self._files.find_unlinked()):
+            return ""
+        return (
+            f"{path.name} was removed from the data directory or replaced, so writes to it would be lost. "
+            "Export the collections before you stop nearbit, or restore a backup into a new directory."
+        )
+
     async def names(self) -> list[str]:
         return [name for (name,) in self._short_reads.call(_rows, "SELECT name FROM collections ORDER BY name")]
+
+    async def addresses(self) -> set[Address]:
+        return {Address(*row) for row in self._short_reads.call(_rows, "SELECT name, epoch FROM collections")}
 
     async def describe(self, name: str) -> Description | None:
         query = """SELECT epoch, header, sequence, log.token, entry
@@ -75,14 +106,25 @@ class SqliteStore:
         return Position(*found[0]) if found else None
 
     async def commit(self, address: Address, expected: Position | None, batch: Batch, writer: str) -> Outcome:
-        return await self._writes.call_in_thread(_commit, address, expected or Position(0, ""), batch, writer)
+        expected = expected or Position(0, "")
+        return await self._write(lambda database: _commit(database, address, expected, batch, writer), _growth(batch))
 
     async def drop(self, name: str) -> bool:
-        return await self._writes.call_in_thread(_drop, name)
+        found = await self._write(partial(drops.unlist, name=name))
+        await self._sweep()
+        return found
+
+    async def record_drop(self, address: Address) -> None:
+        await self._write(partial(drops.record, epoch=address.epoch, swept=True))
+
+    async def was_dropped(self, address: Address) -> bool:
+        return bool(self._short_reads.call(_rows, "SELECT 1 FROM drops WHERE epoch = ? LIMIT 1", address.epoch))
 
     async def log(self, address: Address, first: int, limit: int) -> list[Logged]:
-        query = "SELECT sequence, token, entry FROM log WHERE epoch = ? AND sequence >= ? ORDER BY sequence LIMIT ?"
-        found = self._short_reads.call(_rows, query, address.epoch, first, limit)
+        # The join hides the log of a dropped collection that has not been swept yet, so that nobody follows it.
+        query = """SELECT log.sequence, log.token, entry FROM collections JOIN log USING (epoch)
+                   WHERE name = ? AND epoch = ? AND log.sequence >= ? ORDER BY log.sequence LIMIT ?"""
+        found = self._short_reads.call(_rows, query, *address, first, limit)
         return [Logged(Position(sequence, token), entry) for sequence, token, entry in found]
 
     async def numbers(self, address: Address) -> list[int]:
@@ -102,6 +144,30 @@ class SqliteStore:
         query = "SELECT member FROM buckets WHERE epoch = ? AND slot = ? AND member BETWEEN ? AND ? ORDER BY member"
         found = await self._long_reads.call_in_thread(_rows, query, address.epoch, slot.key, *bucket_bounds(code))
         return [number_of(member) for (member,) in found]
+
+    async def _sweep(self) -> None:
+        while await self._write(drops.sweep):
+            pass
+
+    async def _write[Result](self, work: Callable[[Database], Result], growth: int = 0) -> Result:
+        """`work` is a transaction that adds about `growth` bytes. On a full disk it is tried again in the reserve."""
+        self._check_safety()
+        try:
+            if growth and not self._reserve.covers(growth):
+                await self._writes.run_in_thread(self._reserve.extend, growth)
+            result = await self._writes.call_in_thread(work)
+        except StoreFull:
+            result = await self._writes.call_in_thread(self._reserve.lend, work, growth)
+        self._check_safety()
+        return result
+
+    def _check_safety(self) -> None:
+        if hazard := self.hazard():
+            raise StoreUnavailable(hazard)
+
+
+def _growth(batch: Batch) -> int:
+    return sum(map(len, chain(batch.documents.values(), batch.model_parts.values(), batch.members)))
 
 
 def _rows(database: Database, query: str, *parameters: Any) -> list[Any]:
@@ -196,12 +262,3 @@ def _append(database: Database, address: Address, sequence: int, batch: Batch) -
         log_bytes -= size
     update = "UPDATE collections SET sequence = ?, token = ?, log_bytes = ?, turn_writer = NULL WHERE name = ?"
     _rows(database, update, sequence, batch.token, log_bytes, address.name)
-
-
-def _drop(database: Database, name: str) -> bool:
-    database.execute("BEGIN IMMEDIATE")
-    found = _rows(database, "SELECT epoch FROM collections WHERE name = ?", name)
-    for (epoch,) in found:
-        for table in ("collections", "log", "documents", "models", "buckets"):
-            _rows(database, f"DELETE FROM {table} WHERE epoch = ?", epoch)
-    return bool(found)
