@@ -1,9 +1,14 @@
-"""Invariant 4: a worker whose place in the log is gone starts again from the store."""
+"""Invariant 4: a worker whose place in the log is gone starts again from the store, and reports any loss."""
 
 from nearbit.engine.records import FORMAT, Entry
 from tests.support import texts
-from tests.support.servers import failure
+from tests.support.scraping import Scrape
+from tests.support.servers import failure, wait_until
 from tests.support.workers import agreed_answer, frozen
+
+
+def losses(worker, kind):
+    return Scrape(worker).total("nearbit_store_losses_total", kind=kind)
 
 
 def test_after_the_log_was_trimmed(site, here, there, stored):
@@ -17,6 +22,7 @@ def test_after_the_log_was_trimmed(site, here, there, stored):
         here.add({"added": "printer"})
         assert stored.has_trimmed(deletion)
     assert there.hit_ids(text="printer") == ["added", "kept"]
+    assert f"'{here.name}'" not in site.workers[1].log.read_text(), "a trim is no loss"
 
 
 def test_after_a_failover_to_a_history_as_long_as_the_lost_one(site, here, there, stored):
@@ -24,13 +30,16 @@ def test_after_a_failover_to_a_history_as_long_as_the_lost_one(site, here, there
     backup = stored.raw.backup()
     here.add({"lost": "printer"})
     assert there.hit_ids(text="printer") == ["lost", "kept"]
-    sequence = stored.head.sequence
+    sequence, before = stored.head.sequence, [losses(worker, "rolled_back") for worker in site.workers]
     with frozen(site.workers[1].process.pid):
         stored.raw.restore(backup)
         assert here.hit_ids(text="printer") == ["kept"]
         here.add({"instead": "printer"})
     assert stored.head.sequence == sequence
     assert there.hit_ids(text="printer") == ["instead", "kept"]
+    for worker, count in zip(site.workers, before, strict=True):
+        assert losses(worker, "rolled_back") == count + 1
+        assert f"ERROR The store has gone back to an earlier state of '{here.name}'" in worker.log.read_text()
     stored.check_buckets()
 
 
@@ -40,8 +49,38 @@ def test_after_the_store_was_flushed(here, there, stored):
     assert stored.raw.everything()
     stored.raw.restore({})
     assert failure(there.request("GET"))[:2] == (404, "collection_not_found")
-    here.add({"new": "printer"})
+    here.create().add({"new": "printer"})
     assert there.hit_ids(text="printer") == ["new"]
+
+
+def test_a_write_does_not_make_a_lost_collection_anew(site, here, there, stored):
+    before = [losses(worker, "vanished") for worker in site.workers]
+    there.info()
+    stored.raw.restore({})
+    wait_until(lambda: [losses(worker, "vanished") for worker in site.workers] == [count + 1 for count in before])
+    for worker, view in zip(site.workers, (here, there), strict=True):
+        assert f"ERROR The store has lost '{here.name}'" in worker.log.read_text()
+        assert view.refusal("documents", documents=[{"text": "printer"}])[:2] == (503, "unreadable_collection")
+    assert stored.head is None
+    here.call("DELETE")
+    assert there.add({"new": "printer"})["added"] == 1
+
+
+def test_a_lost_collection_that_is_restored_takes_writes_again(here, stored):
+    backup = stored.raw.backup()
+    stored.raw.restore({})
+    assert here.refusal("documents", documents=[{"text": "printer"}])[0] == 503
+    stored.raw.restore(backup)
+    here.add({"new": "printer"})
+    assert here.info()["settings"]["auto_fit"] is False
+
+
+def test_a_write_makes_a_dropped_collection_anew(site, here, there):
+    for dropping, writing in ((here, there), (there, here), (here, here)):
+        writing.info()
+        dropping.call("DELETE")
+        assert writing.add({"new": "printer"})["added"] == 1
+    assert not any(f"'{here.name}'" in worker.log.read_text() for worker in site.workers)
 
 
 def test_after_a_drop_and_a_new_collection_of_that_name(site, here, there, stored):

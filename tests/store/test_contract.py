@@ -258,6 +258,18 @@ async def test_a_dropped_collection_leaves_nothing_and_takes_no_late_write(histo
     assert await again.numbers() == []
 
 
+async def test_the_newest_drops_are_remembered(history, store, name, monkeypatch):
+    for module in ("redis.store", "sqlite.drops"):
+        monkeypatch.setattr(f"nearbit.store.{module}.REMEMBERED_DROPS", 2)
+    assert (await store.addresses(), await store.was_dropped(history.address)) == ({history.address}, False)
+    await store.drop(name)
+    assert (await store.addresses(), await store.was_dropped(history.address)) == (set(), True)
+    later = [History(store, name).address for _ in range(2)]
+    for address in later:
+        await store.record_drop(address)
+    assert [await store.was_dropped(address) for address in (history.address, *later)] == [False, True, True]
+
+
 async def test_a_cancelled_call_leaves_no_reply_for_the_next(history):
     for steps in range(8):
         reading = asyncio.ensure_future(history.documents([1]))

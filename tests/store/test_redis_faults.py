@@ -32,7 +32,7 @@ async def test_over_maxmemory_only_growth_is_refused(node, opened):
     await history.append(removed_documents=[1], removed_members=[member(CODE, 1)])
     assert (await history.numbers(), await history.bucket()) == ([2], [])
     assert await store.drop("c")
-    assert node.client.keys() == []
+    assert node.client.keys() == [b"nearbit:drops"]
 
 
 async def test_a_killed_server_fails_calls_and_its_return_fails_none(node, opened):
@@ -85,7 +85,7 @@ async def test_a_damaged_collection_is_told_from_an_outage_and_can_be_dropped(no
             await call()
     assert await history.numbers() == []
     assert await store.drop("c")
-    assert node.client.keys() == []
+    assert node.client.keys() == [b"nearbit:drops"]
 
 
 @pytest.mark.parametrize("damage", ["SET {} text", "HSET {} sequence text", "HDEL {} token epoch"])
@@ -97,7 +97,7 @@ async def test_a_collection_with_a_damaged_head_can_be_dropped(node, opened, dam
         await history.head()
     assert await store.names() == ["c"]
     assert await store.drop("c")
-    assert node.client.keys() == []
+    assert node.client.keys() == [b"nearbit:drops"]
 
 
 async def test_scripts_declare_every_key_that_they_touch(node, opened):
@@ -123,4 +123,4 @@ async def test_scripts_declare_every_key_that_they_touch(node, opened):
                 touched = {word for word in words if word.startswith("nearbit:")}
                 assert touched <= declared
                 kinds |= {word for key in touched for word in key.split(":")}
-    assert kinds >= {"head", "log", "turn", "documents", "slots", "model", "buckets", "collections"}
+    assert kinds >= {"head", "log", "turn", "documents", "slots", "model", "buckets", "collections", "drops"}

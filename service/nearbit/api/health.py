@@ -7,7 +7,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from nearbit.api.metrics import exposition
 from nearbit.api.routing import catalog_of, new_router
-from nearbit.errors import NotReady
+from nearbit.errors import NotReady, StoreUnavailable
 from nearbit.results import Status
 
 router = new_router("health")
@@ -29,12 +29,15 @@ async def health(request: Request) -> Status:
 
 @router.get("/readyz")
 async def readiness(request: Request) -> Readiness:
-    """The collections are loaded, and the store is reachable."""
+    """The collections are loaded, and the store is reachable and takes writes."""
     catalog = catalog_of(request)
     await catalog.store.ping()
     if not catalog.loaded:
         raise NotReady("Collections are still loading.")
-    return Readiness("ready", await catalog.store.durability())
+    durability = await catalog.store.durability()  # this takes a fresh look at the store's settings
+    if hazard := catalog.store.hazard():
+        raise StoreUnavailable(f"Writes are refused. {hazard}")
+    return Readiness("ready", durability)
 
 
 @router.get("/metrics", responses={200: {"content": {"text/plain": {}}}})

@@ -44,7 +44,7 @@ async def exposition(reports: list[Report], store: Store, most_collections: int)
     families = [
         *_requests([series for report in reports for series in report.requests]),
         *_workers(alive),
-        GaugeMetricFamily("nearbit_store_up", "Whether the store answered this scrape.", int(lags is not None)),
+        *_store(reports, is_up=lags is not None),
         *_collections(copies, _largest(copies, most_collections), lags or {}),
     ]
     return generate_latest(_Collected(families))
@@ -101,6 +101,16 @@ def _workers(alive: list[Report]) -> Iterator[Metric]:
     yield GaugeMetricFamily("nearbit_buffered_bytes", "Memory set aside for large bodies and answers.", buffered)
     if resident := sum(each.resident_bytes or 0 for each in alive):
         yield GaugeMetricFamily("nearbit_resident_memory_bytes", "Resident memory of all workers.", resident)
+
+
+def _store(reports: list[Report], is_up: bool) -> Iterator[Metric]:
+    is_safe = all(report.is_store_safe for report in reports if report.is_alive)
+    yield GaugeMetricFamily("nearbit_store_up", "Whether the store answered this scrape.", int(is_up))
+    yield GaugeMetricFamily("nearbit_store_safe", "0 while writes are refused, as they could be lost.", int(is_safe))
+    losses = CounterMetricFamily("nearbit_store_losses", "Losses of data that workers have noticed.", labels=["kind"])
+    for kind in reports[0].losses:
+        losses.add_metric([kind], sum(report.losses[kind] for report in reports))
+    yield losses
 
 
 def _collections(copies: Copies, labelled: list[str], lags: dict[str, int]) -> Iterator[Metric]:

@@ -37,10 +37,12 @@ class Held(msgspec.Struct, array_like=True):
 
 
 class Report(msgspec.Struct):
-    """A dead worker's requests go on counting, or the totals would fall. The rest holds only while it `is_alive`."""
+    """A dead worker's requests and losses still count, or the totals would fall. The rest holds while it `is_alive`."""
 
     requests: list[Series]
+    losses: dict[str, int]
     written_at: float
+    is_store_safe: bool
     in_flight: int
     buffered_bytes: int
     resident_bytes: float | None
@@ -77,7 +79,9 @@ class Reports:
         process = {family.name: family.samples[0].value for family in PROCESS_COLLECTOR.collect()}  # empty off Linux
         return Report(
             [*self._tally.series.values()],
+            self._catalog.monitor.losses,
             time.time(),
+            not self._catalog.store.hazard(),
             self._capacity.requests,
             self._capacity.buffered_bytes,
             process.get("process_resident_memory_bytes"),

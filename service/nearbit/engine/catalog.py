@@ -15,6 +15,7 @@ from nearbit.engine.mirror import Mirror, not_found
 from nearbit.engine.records import FORMAT, Entry, Header, State, StoredModel, encoded, model_parts, new_token
 from nearbit.engine.replica import load_mirror
 from nearbit.engine.runtime import release_memory
+from nearbit.engine.store_monitor import StoreMonitor
 from nearbit.engine.writer import batch_of
 from nearbit.errors import (
     CollectionNotFound,
@@ -48,6 +49,7 @@ class Catalog:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.store = store_at(config.store_location)
+        self.monitor = StoreMonitor(self.store)
         self.loaded = False  # every collection that was there at the start
         self._fitter = Fitter(config.store_location)
         self._collections: dict[str, Collection] = {}
@@ -57,7 +59,8 @@ class Catalog:
 
     async def open(self) -> None:
         await self.store.open()
-        self._tasks = [asyncio.create_task(work()) for work in (self._load_all, self._keep_up, self._keep_releasing)]
+        jobs = self._load_all, self._keep_up, self._keep_releasing, self.monitor.watch
+        self._tasks = [asyncio.create_task(job()) for job in jobs]
 
     async def close(self) -> None:
         tasks = [*self._tasks, *self._loading.values()]
@@ -87,7 +90,14 @@ class Catalog:
         try:
             collection = await self.get(name)
         except CollectionNotFound:
-            if settings is None and not self.config.auto_create:
+            if settings is not None:
+                await self.monitor.write_off(name)
+            elif await self.monitor.check(name):
+                raise UnreadableCollection(
+                    f"The store has lost '{name}', and a write would make an empty one with default settings. "
+                    "Restore the store, or start afresh: create the collection with PUT, or drop it."
+                ) from None
+            elif not self.config.auto_create:
                 raise CollectionNotFound(
                     f"There is no collection named '{name}', and NEARBIT_AUTO_CREATE is off. Create it with PUT."
                 ) from None
@@ -118,7 +128,7 @@ class Catalog:
         return infos
 
     async def drop(self, name: str) -> None:
-        if not await self.store.drop(checked_name(name)):
+        if not (await self.store.drop(checked_name(name)) or await self.monitor.write_off(name)):
             raise not_found(name)
         if collection := self._collections.get(name):
             collection.retired = True
@@ -144,7 +154,9 @@ class Catalog:
     async def _load_once(self, name: str) -> Collection:
         try:
             await self._forget(name)
+            await self.monitor.check(name)
             collection = Collection(self.store, await self._load_unless_damaged(name), self._fitter, self.config)
+            collection.replica.on_rollback = self.monitor.record_rollback
             self._collections[name] = collection
             return collection
         finally:
@@ -165,6 +177,7 @@ class Catalog:
 
     async def _forget(self, name: str) -> None:
         if collection := self._collections.pop(name, None):
+            self.monitor.suspect(name)
             await collection.close()
 
     async def _load_all(self) -> None:

@@ -1,6 +1,7 @@
 """One process's copy of a collection, kept at the log's head and moved to each new model."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -25,9 +26,12 @@ class _Successor(NamedTuple):
 
 
 class Replica:
+    """Owns the mirror that serves a collection, and during a refit the one that will. Its collection alone keeps it."""
+
     def __init__(self, store: Store, serving: Mirror) -> None:
         self.store, self.name = store, serving.address.name
         self.serving = serving
+        self.on_rollback: Callable[[str], None] = lambda name: None  # told when the store has gone backwards
         self._shared = SharedCall()
         self._successor: _Successor | None = None
 
@@ -77,10 +81,19 @@ class Replica:
             try:
                 await self.serving.follow()
             except LostPosition:
-                self._discard_successor()
-                self.serving = await load_mirror(self.store, self.name)
+                await self._reload()
         if self._successor or self.serving.state.staged or not self.serving.has_current_model:
             await self._track_model()
+
+    async def _reload(self) -> None:
+        self._discard_successor()
+        address, position = self.serving.address, self.serving.position
+        # A log that was only trimmed goes on with later entries. One that went back has none, or another in this place.
+        logged = [each.position for each in await self.store.log(address, position.sequence, 1)]
+        is_undone = all(found.sequence == position.sequence and found != position for found in logged)
+        self.serving = await load_mirror(self.store, self.name)
+        if is_undone and self.serving.address == address:
+            self.on_rollback(self.name)
 
     async def _track_model(self) -> None:
         """Load for the model that has been switched to, or is about to be, and move over when both have happened."""

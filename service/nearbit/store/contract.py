@@ -90,8 +90,14 @@ class Store(Protocol):
     async def durability(self) -> str:
         """One sentence on what an acknowledged write survives, as the store is configured now."""
 
+    def hazard(self) -> str:
+        """Why an open store now refuses writes, as it could not be trusted to keep them. Empty if all is well."""
+
     async def names(self) -> list[str]:
         """Every collection, sorted."""
+
+    async def addresses(self) -> set[Address]:
+        """Every collection, in one cheap read. It may also list some that do not exist."""
 
     async def describe(self, name: str) -> Description | None: ...
 
@@ -104,7 +110,13 @@ class Store(Protocol):
         """
 
     async def drop(self, name: str) -> bool:
-        """Remove every trace of a collection, and say whether there was one."""
+        """Remove a collection, record the drop, and say whether there was one."""
+
+    async def record_drop(self, address: Address) -> None:
+        """Note that a collection is gone on purpose. Only its epoch is kept."""
+
+    async def was_dropped(self, address: Address) -> bool:
+        """Tells a collection that was dropped from one that the store has lost."""
 
     async def log(self, address: Address, first: int, limit: int) -> list[Logged]:
         """Up to `limit` of the entries that are still kept, from sequence `first` on."""

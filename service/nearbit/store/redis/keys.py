@@ -4,7 +4,7 @@ from zlib import crc32
 
 from nearbit.store.contract import Address, Slot
 
-REGISTRY = "nearbit:collections"
+REGISTRY, DROPS = "nearbit:collections", "nearbit:drops"
 
 
 def head_key(name: str) -> str:

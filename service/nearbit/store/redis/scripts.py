@@ -20,6 +20,7 @@ class Script:
 
 
 register = Script("register")
+record_drop = Script("record_drop", flags="allow-oom")
 commit = Script("shared", "commit")
 commit_removal = Script("shared", "commit", flags="allow-oom")
 confirm = Script("shared", "confirm", flags="allow-oom")

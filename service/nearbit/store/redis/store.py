@@ -9,6 +9,7 @@ from nearbit.errors import StoreFull, UnreadableCollection
 from nearbit.store.contract import (
     NUMBER_BYTES,
     PAGE_BYTES,
+    REMEMBERED_DROPS,
     TURN_MILLISECONDS,
     Address,
     Batch,
@@ -24,7 +25,7 @@ from nearbit.store.contract import (
 from nearbit.store.redis import scripts
 from nearbit.store.redis.failures import overwritten
 from nearbit.store.redis.inspection import fields
-from nearbit.store.redis.keys import REGISTRY, Keys, head_key, shard_of
+from nearbit.store.redis.keys import DROPS, REGISTRY, Keys, head_key, shard_of
 from nearbit.store.redis.router import Router
 from nearbit.store.redis.url import parse_url
 
@@ -150,6 +151,7 @@ class RedisStore:
         # If the head is damaged, the registry still knows where the other keys are.
         for address in [Address(name, epoch.decode())] if epoch else await self.addresses():
             if address.name == name:
+                await self.record_drop(address)  # first, so that nobody finds it gone and takes it for lost
                 await self._remove_keys(address)
                 await self._unregister(address)
         return True
@@ -164,6 +166,12 @@ class RedisStore:
             slots = [Slot(key, int(count) if count.isdecimal() else 0) for key, count in shards.items()]
             declared = [*keys.fixed, *chain.from_iterable(map(keys.all_of, slots))]
             removed = await scripts.drop(self._router, declared, address.epoch, *shards)
+
+    async def record_drop(self, address: Address) -> None:
+        await scripts.record_drop(self._router, [DROPS], address.epoch, REMEMBERED_DROPS)
+
+    async def was_dropped(self, address: Address) -> bool:
+        return await self._read("LPOS", DROPS, address.epoch) is not None
 
     async def log(self, address: Address, first: int, limit: int) -> list[Logged]:
         entries = await self._read("XRANGE", Keys(address).log, first, "+", "COUNT", limit)
