@@ -13,7 +13,6 @@ RUN useradd --system --uid 10001 --home-dir /data nearbit && install -d -o nearb
 COPY --from=build /opt/nearbit /opt/nearbit
 ENV PATH=/opt/nearbit/bin:$PATH \
     NEARBIT_HOST=0.0.0.0 \
-    NEARBIT_PORT=7128 \
     NEARBIT_DATA=/data \
     NEARBIT_LOG_FORMAT=json \
     NUMBA_CACHE_DIR=/var/cache/nearbit
@@ -23,6 +22,6 @@ VOLUME /data
 EXPOSE 7128
 # Kernels are compiled for the CPU at the first start, and a large store takes a while to load.
 HEALTHCHECK --interval=10s --timeout=5s --start-period=120s CMD ["python", "-c", \
-    "import http.client as h, os; c = h.HTTPConnection('127.0.0.1', int(os.environ['NEARBIT_PORT'])); c.request('GET', '/readyz'); raise SystemExit(c.getresponse().status != 200)"]
+    "import http.client as h; from nearbit.config import Config; c = h.HTTPConnection('127.0.0.1', Config(host='localhost').port); c.request('GET', '/readyz'); raise SystemExit(c.getresponse().status != 200)"]
 ENTRYPOINT ["nearbit"]
 CMD ["serve"]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveInt, SecretStr, field_validator, model_validator
+from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from nearbit.errors import LimitExceeded
@@ -65,6 +66,14 @@ class Config(BaseSettings):
     max_sketch_values: PositiveInt = 5_000_000
     max_sketch_work: PositiveInt = 250_000_000
     sketch_cache_bytes: PositiveInt = 128 * MIB
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _ignore_service_link(cls, value: object) -> object:
+        """Kubernetes sets NEARBIT_PORT to the address of a Service named nearbit, as Docker does for a link."""
+        if isinstance(value, str) and value.startswith(("tcp://", "udp://", "sctp://")):
+            raise PydanticUseDefault
+        return value
 
     @field_validator("allowed_hosts", "cors_origins", mode="before")
     @classmethod

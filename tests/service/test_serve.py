@@ -19,7 +19,8 @@ from nearbit.api.tally import Tally
 from nearbit.config import Config
 from nearbit.errors import NearbitError, StoreUnavailable
 from nearbit.logs import LineFormatter
-from tests.support.servers import failure
+from tests.support.scraping import Scrape
+from tests.support.servers import RedisServer, Service, failure, wait_until
 
 DOCS = Path(__file__).parents[2] / "docs"
 PRIVATE = "confidential"
@@ -95,6 +96,61 @@ def test_a_refusal_to_start_is_one_line(tmp_path, options, variables, advice):
     result = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True, timeout=60)
     [line] = result.stderr.splitlines()
     assert (result.returncode, line.startswith("nearbit cannot start: "), advice in line) == (1, True, True), line
+
+
+def refusal_of(*command):
+    result = subprocess.run([sys.executable, *command], capture_output=True, text=True, timeout=60)
+    assert result.returncode == 1
+    return result.stderr
+
+
+def test_a_redis_without_appendonly_is_refused_unless_the_url_accepts_the_loss(tmp_path):
+    with RedisServer(tmp_path, "--appendonly", "no", "--rename-command", "CONFIG", "") as redis:
+        line = refusal_of("-m", "nearbit", "serve", "--port", "0", "--redis-url", redis.url)
+        assert re.fullmatch("nearbit cannot start: .*appendonly yes.*require_appendonly=false.*\n", line)
+        with Service(tmp_path, f"{redis.url}?require_appendonly=false") as service:
+            assert service.collection("c").add({"a": "printer"})["added"] == 1
+            assert "appendonly off" in service.http.get("/readyz").json()["durability"]
+
+
+def test_windows_is_refused_with_advice(tmp_path):
+    # Only the command is told of Windows, since libraries would look for modules that exist nowhere else.
+    script = """
+import sys, types
+from nearbit.cli import app
+sys.modules["nearbit.cli.serve"].sys = types.SimpleNamespace(platform="win32")
+app()"""
+    assert "use the container or WSL" in refusal_of("-c", script, "serve", "--port", "0", "--data", tmp_path)
+
+
+@pytest.mark.parametrize("protocol", ["tcp", "udp", "sctp"])
+def test_what_kubernetes_and_docker_links_set_is_no_setting(monkeypatch, protocol):
+    defaults, address = Config(), f"{protocol}://127.0.0.1:80"
+    variables = {"PORT": address, "PORT_80_TCP": address, "PORT_80_TCP_PORT": "80", "NAME": "/web/nearbit"}
+    variables |= {"SERVICE_HOST": "127.0.0.9", "SERVICE_PORT": "80", "SERVICE_PORT_HTTP": "80", "ENV_PATH": "/bin"}
+    for service in ("NEARBIT", "NEARBIT_REDIS", "NEARBIT_DATA", "NEARBIT_API"):
+        for name, value in variables.items():
+            monkeypatch.setenv(f"{service}_{name}", value)
+    assert Config() == defaults
+
+
+def test_workers_serve_and_fit_beside_a_kubernetes_service_with_no_temporary_folder(tmp_path):
+    service = Service(tmp_path, tmp_path / "data", workers=2, port="tcp://127.0.0.1:80")
+    # Only the default port is changed, since a test may not take the usual one.
+    script = f"""
+import tempfile
+from nearbit.cli import app
+from nearbit.config import Config
+tempfile.tempdir = "/dev/null/unwritable"
+Config.model_fields["port"].default = {service.port}
+Config.model_rebuild(force=True)
+app()"""
+    service.command = [sys.executable, "-c", script, "serve", "--data", service.store]
+    with service:
+        collection = service.collection("c")
+        collection.add({"a": "printer"})
+        assert collection.fit()["model"]["version"] == 1
+        wait_until(lambda: Scrape(service).total("nearbit_workers") == (2 if Path("/dev/shm").is_dir() else 1))
 
 
 def test_durability_is_in_the_log_and_in_readyz(service):

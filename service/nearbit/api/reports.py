@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from contextlib import suppress
 from pathlib import Path
 from secrets import token_hex
 
@@ -60,19 +61,26 @@ class Reports:
         self._path = directory / f"{token_hex(8)}.json" if directory else None
 
     def of_all_workers(self) -> list[Report]:
+        own = self._own()
         if self._path is None:
-            return [self._own()]
+            return [own]
         # Saved first, so that no later scrape of another worker shows less of this one.
-        self._save(self._own())
-        return [msgspec.json.decode(path.read_bytes(), type=Report) for path in self._path.parent.glob("*.json")]
+        with suppress(OSError):  # a full disk is when metrics matter most, and `keep_current` logs it
+            self._save(own)
+        others = (path for path in self._path.parent.glob("*.json") if path != self._path)
+        return [own, *(msgspec.json.decode(path.read_bytes(), type=Report) for path in others)]
 
     async def keep_current(self) -> None:
         """Until cancelled."""
+        has_failed = False
         while self._path:
             try:
                 self._save(self._own())
+                has_failed = False
             except OSError as error:
-                logger.warning("Could not save this worker's metrics: %s", error)
+                if not has_failed:
+                    logger.warning("Could not save this worker's metrics: %s", error)
+                has_failed = True
             await asyncio.sleep(_EVERY_SECONDS)
 
     def _own(self) -> Report:

@@ -9,7 +9,8 @@ import shutil
 import signal
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -29,6 +30,7 @@ from nearbit.store import store_at
 logger = logging.getLogger(__name__)
 
 _SHARED_VARIABLE = "_NEARBIT_SHARED"  # names the directory that workers share
+_SHARED_PARENTS = None, "/dev/shm"  # None is the usual place. A read-only container can still write to the second.
 # uvicorn kills a worker that is silent for this long. Its own 5 s is within reach of a busy machine.
 _HUNG_SECONDS = 60
 # uvloop accepts one connection for each listener and turn of the loop. Under overload turns are long, and new clients
@@ -80,7 +82,7 @@ def run_server() -> None:
 
 class _Supervisor(Multiprocess):
     def run(self) -> None:
-        with TemporaryDirectory(prefix="nearbit-") as shared:
+        with _shared_directory() as shared:
             os.environ[_SHARED_VARIABLE] = shared
             super().run()
         if any(worker.exitcode == STARTUP_FAILURE for worker in self.processes):
@@ -93,20 +95,36 @@ class _Supervisor(Multiprocess):
         super().terminate_all()
 
 
+@contextmanager
+def _shared_directory() -> Iterator[str]:
+    """Empty if there is nowhere to make one, and then each worker does without."""
+    for parent in _SHARED_PARENTS:
+        try:
+            directory = TemporaryDirectory(prefix="nearbit-", dir=parent)
+        except OSError:
+            continue
+        with directory as path:
+            yield path
+        return
+    logger.warning("No temporary folder is writable, so /metrics covers only the worker that answers. Set TMPDIR.")
+    yield ""
+
+
 def worker_app() -> ASGIApp:
     config, shared = Config(), os.environ.get(_SHARED_VARIABLE)
     log_to_stderr(config)
-    if shared and (parent := multiprocessing.parent_process()):
+    if parent := multiprocessing.parent_process():
         threading.Thread(target=_stop_after, args=(parent, shared), daemon=True).start()
     from nearbit.api.app import create_app  # a parent only supervises, and need not load the engine
 
     return create_app(config, Path(shared) if shared else None)
 
 
-def _stop_after(parent: BaseProcess, shared: str) -> None:
+def _stop_after(parent: BaseProcess, shared: str | None) -> None:
     """A parent that was killed has neither stopped its workers nor tidied up."""
     parent.join()
-    shutil.rmtree(shared, ignore_errors=True)
+    if shared:
+        shutil.rmtree(shared, ignore_errors=True)
     signal.raise_signal(signal.SIGTERM)
 
 

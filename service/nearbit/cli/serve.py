@@ -1,8 +1,9 @@
 """`nearbit serve`."""
 
 import os
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 from typer import Option
@@ -16,6 +17,8 @@ def serve(
     workers: Annotated[int | None, Option(help="How many processes serve.", show_default="1")] = None,
 ) -> None:
     """Run the service. Each option is also a variable, such as NEARBIT_REDIS_URL."""
+    if sys.platform == "win32":  # its workers, fits and file locks rely on POSIX
+        _refuse("The service runs on Linux and macOS. On Windows, use the container or WSL.")
     from nearbit.api.server import StartupError, run_server
 
     if data and redis_url:
@@ -28,5 +31,9 @@ def serve(
     try:
         run_server()
     except StartupError as error:
-        typer.echo(f"nearbit cannot start: {error}", err=True)
-        raise typer.Exit(1) from None
+        _refuse(str(error))
+
+
+def _refuse(reason: str) -> NoReturn:
+    typer.echo(f"nearbit cannot start: {reason}", err=True)
+    raise typer.Exit(1) from None
