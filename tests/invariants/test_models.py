@@ -13,6 +13,7 @@ import pytest
 
 from nearbit.engine.records import model_parts
 from tests.support import texts
+from tests.support.scraping import Scrape
 from tests.support.servers import failure, wait_until
 from tests.support.workers import agreed_answer, children, frozen, in_parallel, repeating
 
@@ -142,9 +143,14 @@ def test_a_fit_that_dies_leaves_the_old_model_its_cause_and_no_litter(site, here
         model = settled_model(view)
         assert (model["version"], model["failure"]["cause"]) == (1, "killed")
         assert model["failure"]["message"] in message
+    for scrape in map(Scrape, site.workers):
+        assert scrape.total("nearbit_failed_fits") == 1
+        assert scrape.total("nearbit_collection_fit_failed", collection=here.name, cause="killed") == 1
     stored.check_buckets()
     assert here.fit()["model"]["version"] == 2
     assert "failure" not in here.info()["model"] | there.info()["model"]
+    scrape = Scrape(site.workers[0])
+    assert (scrape.total("nearbit_failed_fits"), scrape.total("nearbit_collection_fit_failed")) == (0, None)
 
 
 def test_a_fit_that_runs_out_of_memory_says_so(site, here, stored):

@@ -46,6 +46,7 @@ async def exposition(reports: list[Report], store: Store, most_collections: int)
         *_workers(alive),
         *_store(reports, is_up=lags is not None),
         *_collections(copies, _largest(copies, most_collections), lags or {}),
+        *_failed_fits(copies, most_collections),
     ]
     return generate_latest(_Collected(families))
 
@@ -133,3 +134,12 @@ def _collections(copies: Copies, labelled: list[str], lags: dict[str, int]) -> I
         if name in lags:
             lag.add_metric([name], lags[name])
     yield from (documents, writes, version, age, lag)
+
+
+def _failed_fits(copies: Copies, most: int) -> Iterator[Metric]:
+    failed = {name: held for name, held in copies.items() if _newest(held).fit_failure}
+    yield GaugeMetricFamily("nearbit_failed_fits", "Collections whose latest refit failed.", len(failed))
+    causes = GaugeMetricFamily("nearbit_collection_fit_failed", "1 for each of them.", labels=["collection", "cause"])
+    for name in _largest(failed, most):
+        causes.add_metric([name, _newest(failed[name]).fit_failure], 1)
+    yield causes

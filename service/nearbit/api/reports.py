@@ -29,12 +29,13 @@ class Held(msgspec.Struct, array_like=True):
     writes: int
     model_version: int
     fitted_at: int
+    fit_failure: str  # its cause, or empty
 
     @classmethod
     def of(cls, mirror: Mirror) -> Held:
-        index, position = mirror.index, mirror.position
-        fitted_at = index.stored_model.fitted_at
-        return cls(mirror.address.epoch, position.sequence, len(index), mirror.state.writes, index.version, fitted_at)
+        index, state = mirror.index, mirror.state
+        model = index.version, index.stored_model.fitted_at, state.fit_failure.cause if state.fit_failure else ""
+        return cls(mirror.address.epoch, mirror.position.sequence, len(index), state.writes, *model)
 
 
 class Report(msgspec.Struct):
