@@ -91,7 +91,7 @@ async def _lifespan(
     share_one_heap()
     warming = asyncio.ensure_future(asyncio.to_thread(warm_up))
     if not (await asyncio.wait([warming], timeout=_CACHED_WARM_UP_SECONDS))[0]:
-        logger.info("Compiling kernels for this CPU. They are cached, so the next start is quick.")
+        logger.info("Compiling kernels for this CPU. If they can be cached, the next start is quick.")
     await warming
     tune_for_serving()
     catalog = Catalog(config)
