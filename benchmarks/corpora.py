@@ -23,6 +23,19 @@ def texts(rows):
     return [row["text"] for row in rows]
 
 
+def split(name, part):
+    """Texts and labels, shuffled so that ties do not follow the file's order."""
+    rows = read(name.removesuffix("-stripped"), part)
+    random.Random(0).shuffle(rows)
+    found = texts(rows)
+    if name.endswith("-stripped"):
+        from sklearn.datasets import _twenty_newsgroups as newsgroups
+
+        for strip in ("header", "footer", "quoting"):
+            found = [*map(getattr(newsgroups, f"strip_newsgroup_{strip}"), found)]
+    return found, [row["label"] for row in rows]
+
+
 def stored_and_asked(name, asked=1000):
     """Shuffled texts to store, and others to ask with. A number for a name means that many of `dictionaries`.
 

@@ -11,25 +11,14 @@ from collections import defaultdict
 from functools import partial
 
 import numpy as np
-from sklearn.datasets import _twenty_newsgroups as newsgroups
 
-from benchmarks import corpora
+from benchmarks import corpora, quality_labels
+from benchmarks.corpora import split
 from benchmarks.quality_systems import MiniLm, Nearbit, Words
 from benchmarks.serving import in_batches, load, ndjson, serving, wait_for_refits
 from sketchcore import HammingIndex
 
 SEEDS = (0, 1, 2)
-
-
-def split(name, part):
-    """Texts and labels, shuffled so that ties do not follow the file's order."""
-    rows = corpora.read(name.removesuffix("-stripped"), part)
-    random.Random(0).shuffle(rows)
-    texts = corpora.texts(rows)
-    if name.endswith("-stripped"):
-        for strip in ("header", "footer", "quoting"):
-            texts = [*map(getattr(newsgroups, f"strip_newsgroup_{strip}"), texts)]
-    return texts, [row["label"] for row in rows]
 
 
 def precision(found, labels, wanted, k):
@@ -131,8 +120,9 @@ TASKS = {
     "20ng-subjects": subjects,
     "dictionaries": candidates,
     "incremental": incremental,
+    **quality_labels.TASKS,
 }
-OURS_ALONE = ("thucnews_titles", "dictionaries", "incremental")
+OURS_ALONE = ("thucnews_titles", "dictionaries", "incremental", *quality_labels.TASKS)
 
 
 def report(task, system, runs):

@@ -38,8 +38,12 @@ class Nearbit:
         return [[int(hit["id"]) for hit in hits] for hits in found]
 
     def classify(self, texts):
+        return [label for label, _ in self.best_labels(texts)]
+
+    def best_labels(self, texts):
+        """Each text's first label and its score."""
         found = (self.collection.post("classify", text=text, field="label")["labels"] for text in texts)
-        return [labels[0]["label"] if labels else None for labels in found]
+        return [(labels[0]["label"], labels[0]["score"]) if labels else (None, 0) for labels in found]
 
 
 class MiniLm:

@@ -10,8 +10,9 @@ import numpy as np
 from benchmarks.serving import load
 from sketchcore.model.fit import fit_model
 from sketchcore.model.settings import ModelSettings
+from sketchcore.search.confidence import count_votes
 from sketchcore.search.searcher import Encoded, Searcher
-from sketchcore.search.votes import VOTERS, vote_weights
+from sketchcore.search.votes import VOTERS, weigh_voters
 from sketchcore.tensor import KernelSums, Polynomial, compare_means, feature_map
 
 NAME, FILTER = "texts", {"label": 3}
@@ -44,8 +45,12 @@ class Library:
 
     def vote(self, text):
         query = self.searcher.text_query(text)
-        voters = self.searcher.search(query, VOTERS)[1]
-        return np.bincount(voters % LABELS, vote_weights(self.searcher, query, voters)) if len(voters) else []
+        rows = self.searcher.search(query, VOTERS)[1]
+        if not len(rows):
+            return []
+        holds, examples = rows[:, None] % LABELS == np.arange(LABELS), np.full(LABELS, self.searcher.rows / LABELS)
+        count = count_votes(weigh_voters(self.searcher, query, rows), holds, examples)
+        return count.confidences() if count else []
 
     def summed(self, rows, modulus):
         sums = KernelSums(self.features)

@@ -211,8 +211,14 @@ class SimilarTerms:
 
 @dataclass(slots=True)
 class Label:
+    """By neighbours, `score` is the chance that the label is right, and `share` is its share of the vote.
+
+    By kernel, `score` is the mean kernel value with the label's documents, and there is no `share`.
+    """
+
     label: str | int | float | bool
     score: float
+    share: float | None = None
 
 
 @dataclass(slots=True)

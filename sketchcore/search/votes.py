@@ -1,4 +1,6 @@
-"""How much each of a query's neighbours counts when they vote on its label."""
+"""How much each of a query's neighbours counts when they vote on its label. Nothing here sees a label."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,22 +11,68 @@ from sketchcore.search.rescoring import likenesses
 from sketchcore.search.searcher import Searcher
 
 VOTERS = 100
-_LEXICAL_SHARE, _RIDGE = 0.7, 0.5
+_RIDGE = 0.3
+# In a short text a plain word such as "not" or "why" often decides the label, so its term weights are evened out:
+# they are raised to the power of its terms / _LONG_TEXT, kept between a half and 1.
+_LONG_TEXT = 50
 
 
-def vote_weights(searcher: Searcher, query: Query, voters: Ints) -> Floats:
-    """Kernel ridge regression of the query on its neighbours, so that ten near-copies do not count ten times."""
-    (offsets, terms, weights, _), _, directions = searcher.encoded(voters)
-    zeros = borrowed_zeros(len(searcher.frequencies))
-    among = _blended(*_likenesses_among(offsets, terms, weights, *directions, zeros))
-    lexical, topical, _ = searcher.likenesses(query, voters)
-    return _solve(among + _RIDGE * np.eye(len(voters)), _blended(lexical, topical))
+class Voters(NamedTuple):
+    """The weights of a query's neighbours, and the facts about them from which a confidence is judged."""
+
+    weights: Floats  # may be negative
+    nearest: Ints  # for each voter, the position of the other one that is most like it
+    explained: float  # how much of the query's words the weighted voters account for, from 0 to about 1
+    familiarity: float  # from 0 to 1: how far the voters' words recur in other documents
+    length: float  # distinct terms in the median voter
+    query_length: float
+
+
+def weigh_voters(searcher: Searcher, query: Query, rows: Ints) -> Voters:
+    """Kernel ridge regression of the query on one or more live rows, so that ten near-copies do not count ten times."""
+    (offsets, terms, weights, _), _, directions = searcher.encoded(rows)
+    lengths, zeros = np.diff(offsets), borrowed_zeros(len(searcher.frequencies))
+    voters = offsets, terms, _evened(offsets, weights, lengths.astype(np.float64)), *directions
+    query_weights = _evened(np.array([0, len(query.terms)]), query.weights, np.array([query.length]))
+    asked = query.terms, query_weights, query.direction.rows[0], float(query.direction.scales[0])
+    to_query = _blended(*likenesses(np.arange(len(rows)), *voters, *asked, zeros)[:2])
+    among = _blended(*_likenesses_among(*voters, zeros))
+    solved = _solve(among + _RIDGE * np.eye(len(rows)), to_query)
+    np.fill_diagonal(among, -1)
+    others = searcher.frequencies[terms] - 1
+    return Voters(
+        weights=solved,
+        nearest=(among + among.T).argmax(axis=1),
+        # Not evened out, or sharing "on the" would look like support.
+        explained=max(float((solved * searcher.likenesses(query, rows)[0]).sum()), 0),
+        familiarity=float((weights * weights * (others / (others + 2))).sum()) / len(rows),
+        length=float(np.median(lengths)),
+        query_length=query.length,
+    )
 
 
 def _blended(lexical: Floats, topical: Floats) -> Floats:
+    """The cube of the words' cosine rewards sharing several words at once."""
     words, topic = np.clip((lexical, topical), 0, 1, dtype=np.float64)
-    blended: Floats = _LEXICAL_SHARE * words + (1 - _LEXICAL_SHARE) * (topic * topic * topic)
+    blended: Floats = words * (0.55 + 0.3 * words * words) + 0.15 * (topic * topic * topic)
     return blended
+
+
+@kernel
+def _evened(offsets: Ints, weights: Floats, lengths: Floats) -> Floats:
+    """Each text keeps its norm, which for a query is below 1 if it has words that no document holds."""
+    evened = weights.copy()
+    for text in range(len(lengths)):
+        if lengths[text] >= _LONG_TEXT:
+            continue
+        power, before, after = max(lengths[text] / _LONG_TEXT, 0.5), 0.0, 0.0
+        for at in range(offsets[text], offsets[text + 1]):
+            evened[at] = np.sqrt(weights[at]) if power == 0.5 else weights[at] ** power
+            before += weights[at] * weights[at]
+            after += evened[at] * evened[at]
+        for at in range(offsets[text], offsets[text + 1]):
+            evened[at] *= np.sqrt(before / after)
+    return evened
 
 
 @kernel

@@ -11,7 +11,6 @@ from sketchcore.search.ranking import split_keys
 from sketchcore.search.rescoring import Directions
 from sketchcore.search.searcher import Encoded, Searcher
 from sketchcore.search.similar_terms import similar_terms
-from sketchcore.search.votes import vote_weights
 from tests.support import texts
 
 TEXTS = [f"{text} new{number // 3}" for number, text in enumerate(texts.texts(3000))]
@@ -167,23 +166,6 @@ def test_a_long_text_that_holds_every_keyword_comes_first_whatever_its_topic(mod
     keywords = " ".join(texts.topic_words(0)[:6])
     searcher = searcher_of(model, [*TEXTS, f"{keywords} {' '.join(texts.topic_words(1) + texts.topic_words(2))}"])
     assert searcher.search(searcher.text_query(keywords), 1)[1].tolist() == [len(TEXTS)]
-
-
-def test_copies_share_one_vote(model):
-    searcher = searcher_of(model, [TEXTS[0]] * 10 + [TEXTS[1]])
-    weights = vote_weights(searcher, searcher.text_query(f"{TEXTS[0]} {TEXTS[1]}"), np.arange(11))
-    assert 0.5 < weights[:10].sum() / weights[10] < 3
-
-
-@pytest.mark.parametrize("count", [1, 7, 100])
-def test_vote_weights_equal_a_plain_ridge_regression(searcher, count):
-    query = searcher.text_query(ASKED[0])
-    voters = searcher.search(query, count)[1]
-    each = [searcher.likenesses(to, voters) for to in (query, *map(searcher.row_query, voters))]
-    lexical, topical, _ = np.clip(each, 0, 1, dtype=np.float64).swapaxes(0, 1)
-    blended = 0.7 * lexical + 0.3 * topical**3
-    expected = np.linalg.solve(blended[1:] + 0.5 * np.eye(count), blended[0])
-    np.testing.assert_allclose(vote_weights(searcher, query, voters), expected, atol=1e-6)
 
 
 def test_similar_terms_equal_plain_cosines_among_the_terms_in_use(model):

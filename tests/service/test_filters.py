@@ -241,6 +241,17 @@ def test_filters_can_key_a_cache():
     assert len({parse({"a": value}) for value in (True, 1, "1", False, 0, None, "1970-01-01")}) == 7
 
 
+def test_rows_are_counted_by_value_as_the_plain_evaluator_finds_them():
+    random, values = np.random.default_rng(0), [value for value in SCALARS[1:] if type(value) is not float]
+    values += [1.5, -1.5]
+    documents = [{"a": [values[i] for i in random.integers(len(values), size=4)]} for _ in range(300)]
+    columns, mask = columns_of(documents), random.random(300) < 0.7
+    columns.remove(range(20), documents[:20])
+    counted = [documents[row] for row in np.flatnonzero(mask) if row >= 20]
+    expected = [sum(passes(document, {"a": {"$eq": value}}) for document in counted) for value in [*values, "absent"]]
+    assert columns.count_rows("a", [*values, "absent"], mask).tolist() == expected
+
+
 def test_values_at():
     metadata = {"a": [{"b": [1, ["x"]]}, {"b": None}, {"b": {"c": 2}}, {"b": "2020-01-01"}], "a.b": False}
     assert values_at(metadata, "a.b") == [1, "x", "2020-01-01", False]

@@ -161,19 +161,3 @@ def test_similar_terms(topics):
     terms = topics.post("terms/similar", term=texts.word(300).upper(), k=5)["terms"]
     assert len({term["term"] for term in terms} & set(texts.topic_words(3)[1:])) == 5
     assert topics.post("terms/similar", term="zzqxv") == {"terms": []}
-
-
-def test_classify_by_neighbours(topics):
-    labels = topics.post("classify", text=QUERY, field="topic")["labels"]
-    assert labels[0]["label"] == 2
-    assert sum(label["score"] for label in labels) == pytest.approx(1, abs=1e-5)
-    assert topics.post("classify", id="d2", field="topic", filter={"topic": 5})["labels"] == [{"label": 5, "score": 1}]
-    assert 2 not in [label["label"] for label in topics.post("classify", id="d2", field="n")["labels"]]
-    assert topics.post("classify", text=QUERY, field="nothing")["labels"] == []
-
-
-def test_only_labelled_documents_vote(collection):
-    collection.add([{"text": f"printer jams {number}", "metadata": {"tags": None}} for number in range(150)])
-    collection.add([{"text": "printer", "metadata": {"tags": ["print", True, 1, "print"]}}])
-    labels = collection.post("classify", text="printer jams", field="tags")["labels"]
-    assert sorted(repr(label["label"]) for label in labels) == ["'print'", "1", "True"]

@@ -136,12 +136,13 @@ class CollectionRoutes(DocumentRoutes):
         title: str | None = None,
         id: Id | None = None,
         filter: Filter | None = None,
+        min_score: float | None = None,
         method: Literal["neighbors", "kernel"] | None = None,
         kernel: Kernel | None = None,
         sketch: Sketch | None = None,
     ) -> Steps[Classification]:
-        """Likely values of a metadata field, best first."""
-        how = {"method": method, "kernel": kernel, "sketch": sketch}
+        """Likely values of a metadata field, best first. By default a score is the chance that the label is right."""
+        how = {"min_score": min_score, "method": method, "kernel": kernel, "sketch": sketch}
         return self._post(Classification, "classify", text=text, title=title, id=id, field=field, filter=filter, **how)
 
     @operation

@@ -12,7 +12,7 @@ from sketchcore.model.settings import ModelSettings
 from sketchcore.search.explaining import contributions, spelt_out
 from sketchcore.search.query import blend
 from sketchcore.search.similar_terms import similar_terms
-from sketchcore.search.votes import vote_weights
+from sketchcore.search.votes import weigh_voters
 
 _DOCUMENTS = 600  # enough that a search chooses candidates
 
@@ -34,6 +34,8 @@ def warm_up() -> None:
         searcher.hamming.ball(query.code, 1, mask)
     searcher.hamming.distances(query.code, rows)
     next(spelt_out(model.vocabulary, [documents[rows[0]].text], contributions(searcher, query, rows, scores)))
-    vote_weights(searcher, query, rows)
+    weigh_voters(searcher, searcher.row_query(2), rows)
+    for name, value in documents[1].metadata.items():
+        index.columns.count_rows(name, [value], index.visible)
     similar_terms(searcher, "the", 1)
     warm_up_duplicates()

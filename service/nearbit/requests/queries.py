@@ -103,10 +103,17 @@ class ClassifyRequest(Choice, TextQuery, Sketched):
         min_length=1, max_length=10_000, description="The dotted path of the metadata that holds labels."
     )
     filter: dict[str, Any] | None = None
+    min_score: float = Field(0, ge=0, description="Leave out the labels whose `score` is lower.")
     method: Literal["neighbors", "kernel"] = "neighbors"
 
     @model_validator(mode="after")
     def _sketches_only_for_a_kernel(self) -> Self:
         if self.method != "kernel" and self.model_fields_set & {"kernel", "sketch"}:
             raise ValueError('kernel and sketch go with the method "kernel"')
+        return self
+
+    @model_validator(mode="after")
+    def _min_score_can_be_reached(self) -> Self:
+        if self.method != "kernel" and self.min_score > 1:  # a kernel's values have no such bound
+            raise ValueError("min_score is a chance from 0 to 1")
         return self

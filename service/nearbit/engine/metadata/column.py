@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearbit.engine.metadata.encodings import Encoding
-from nearbit.engine.metadata.kernels import is_among, look_up, mark_rows
+from nearbit.engine.metadata.kernels import count_each, is_among, look_up, mark_rows
 from nearbit.engine.metadata.language import Beyond
-from sketchcore.arrays import Bools
+from sketchcore.arrays import Bools, Ints
 
 # By (above, inclusive).
 _COMPARISONS = {
@@ -69,8 +69,17 @@ class Column:
         self._mark(self._live(), mask)
 
     def mark_among(self, operands: Iterable[Any], mask: Bools) -> None:
-        encoding = self._encoding
-        self._mark_stored([encoding.rounded(number, up=True) for number in operands if encoding.holds(number)], mask)
+        if wanted := [stored for stored in map(self._stored, operands) if stored is not None]:
+            self._mark(is_among(_view(self._values), wanted, self._encoding.erased), mask)
+
+    def count_rows(self, operands: Iterable[Any], mask: Bools) -> Ints:
+        """Return how many of the rows in `mask` hold each operand."""
+        stored = [*map(self._stored, operands)]
+        counts = np.zeros(len(stored), np.int64)
+        if wanted := {place: value for place, value in enumerate(stored) if value is not None}:
+            entries = _view(self._values), _view(self._rows)
+            counts[[*wanted]] = count_each(*entries, mask, [*wanted.values()], self._encoding.erased)
+        return counts
 
     def mark_beyond(self, test: Beyond, mask: Bools) -> None:
         # Among integers, x >= 1.5 is x >= 2 and x < 1.5 is x < 2, whereas x > 1.5 is x > 1.
@@ -78,9 +87,9 @@ class Column:
         matches = _COMPARISONS[test.above, test.inclusive](_view(self._values), bound)
         self._mark(matches & self._live() if self._erased else matches, mask)
 
-    def _mark_stored(self, wanted: list[float], mask: Bools) -> None:
-        if wanted:
-            self._mark(is_among(_view(self._values), wanted, self._encoding.erased), mask)
+    def _stored(self, operand: Any) -> float | None:
+        """What an entry that equals `operand` holds, or None if no entry can equal it."""
+        return self._encoding.rounded(operand, up=True) if self._encoding.holds(operand) else None
 
     def _mark(self, matches: Bools, mask: Bools) -> None:
         mark_rows(_view(self._rows), matches, mask)
@@ -115,14 +124,14 @@ class DictionaryColumn(Column):
         positions = self._positions
         super().add(rows, [positions.setdefault(value, len(positions)) for value in values])
 
-    def mark_among(self, operands: Iterable[Any], mask: Bools) -> None:
-        self._mark_stored([self._positions[value] for value in operands if value in self._positions], mask)
-
     def mark_beyond(self, test: Beyond, mask: Bools) -> None:
         distinct = np.fromiter(self._positions, object, len(self._positions))
         # As an object, since NumPy would make a bare string one of its own and drop any trailing NUL.
         passes = _COMPARISONS[test.above, test.inclusive](distinct, np.array(test.bound, object))
         self._mark(look_up(_view(self._values), 0, passes), mask)
+
+    def _stored(self, operand: Any) -> float | None:
+        return self._positions.get(operand)
 
     def _compacted(self, values: NDArray[Any]) -> NDArray[Any]:
         used = np.bincount(values, minlength=len(self._positions)) > 0

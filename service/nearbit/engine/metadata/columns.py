@@ -11,9 +11,9 @@ from nearbit.engine.metadata.column import Column, DictionaryColumn
 from nearbit.engine.metadata.elements import Elements
 from nearbit.engine.metadata.encodings import DICTIONARY, Encoding, encoding_of
 from nearbit.engine.metadata.language import Among, And, Beyond, ElemMatch, Exists, Filter, Not, Or, leaves, quoted
-from nearbit.engine.metadata.values import Kind, Metadata, path_key, typed, walk
+from nearbit.engine.metadata.values import Kind, Metadata, Scalar, path_key, typed, walk
 from nearbit.errors import InvalidFilter
-from sketchcore.arrays import Bools
+from sketchcore.arrays import Bools, Ints
 
 # For each column, named by path key, kind and encoding: its rows and their values.
 type _Entries = dict[tuple[str, Kind, Encoding], tuple[list[int], list[Any]]]
@@ -97,6 +97,17 @@ class Columns:
             if kind not in {*_UNTYPED, Kind.OBJECT}:
                 column.mark_present(mask)
         return mask
+
+    def count_rows(self, path: str, values: Sequence[Scalar], mask: Bools) -> Ints:
+        """How many of the rows in `mask`, which has an entry for every row, hold each of `values` at `path`.
+
+        A list with both 1 and 1.0 counts twice, since they are in different columns.
+        """
+        operands, counts = [*map(typed, values)], np.zeros(len(values), np.int64)
+        for kind, column in self._at(path):
+            if of_kind := {place: value for place, (other, value) in enumerate(operands) if other is kind}:
+                counts[[*of_kind]] += column.count_rows(of_kind.values(), mask)
+        return counts
 
     def _mark(self, filter: Filter, mask: Bools) -> None:
         match filter:

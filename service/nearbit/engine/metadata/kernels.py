@@ -1,4 +1,4 @@
-"""The two steps of a filter that NumPy does slowly: testing membership, and scattering matches to their rows."""
+"""The steps over a column that NumPy does slowly: testing membership, counting, and scattering matches to rows."""
 
 from typing import Any
 
@@ -57,6 +57,13 @@ def is_among(values: NDArray[Any], wanted: list[float], absent: float) -> Bools:
     return _probe(values.view(bits), keys[1:], keys[0], (len(keys) * _SLOTS_PER_VALUE).bit_length() - 1)
 
 
+def count_each(values: NDArray[Any], rows: NDArray[np.uint32], mask: Bools, wanted: list[float], absent: float) -> Ints:
+    """Return how many rows of `mask` hold each wanted value, as for `is_among`. A row's entries are side by side."""
+    bits = f"u{values.itemsize}"
+    keys = np.array([absent, *wanted], values.dtype).view(bits)
+    return _count(values.view(bits), rows, mask, keys[1:], keys[0], (len(keys) * _SLOTS_PER_VALUE).bit_length() - 1)
+
+
 @kernel
 def look_up(values: NDArray[np.int32], lowest: int, table: Bools) -> Bools:
     """Return `table[values - lowest]`, and False for what falls outside the table."""
@@ -70,15 +77,35 @@ def look_up(values: NDArray[np.int32], lowest: int, table: Bools) -> Bools:
 
 @kernel
 def _probe(values: Ints, wanted: Ints, empty: int, slot_bits: int) -> Bools:
-    # Linear probing, with room for the longest run after the last slot in place of wrapping around.
-    table = np.full((1 << slot_bits) + len(wanted), empty, values.dtype)
-    shift = np.uint64(64 - slot_bits)
-    for value in wanted:
-        table[_slot(table, value, empty, shift)] = value
+    table, shift = _table_of(wanted, empty, slot_bits)
     matches = np.empty(len(values), np.bool_)
     for i in range(len(values)):
         matches[i] = table[_slot(table, values[i], empty, shift)] != empty
     return matches
+
+
+@kernel
+def _count(values: Ints, rows: Ints, mask: Bools, wanted: Ints, empty: int, slot_bits: int) -> Ints:
+    table, shift = _table_of(wanted, empty, slot_bits)
+    counts, last_rows = np.zeros(len(table), np.int64), np.full(len(table), -1, np.int64)
+    for i in range(len(values)):
+        slot = _slot(table, values[i], empty, shift)  # other values land in empty slots, which are never read
+        counts[slot] += mask[rows[i]] & (last_rows[slot] != rows[i])
+        last_rows[slot] = rows[i]
+    found = np.empty(len(wanted), np.int64)
+    for i in range(len(wanted)):
+        found[i] = counts[_slot(table, wanted[i], empty, shift)]
+    return found
+
+
+@kernel
+def _table_of(wanted: Ints, empty: int, slot_bits: int) -> tuple[Ints, np.uint64]:
+    # Linear probing, with room for the longest run after the last slot in place of wrapping around.
+    table = np.full((1 << slot_bits) + len(wanted), empty, wanted.dtype)
+    shift = np.uint64(64 - slot_bits)
+    for value in wanted:
+        table[_slot(table, value, empty, shift)] = value
+    return table, shift
 
 
 @inlined
