@@ -14,9 +14,10 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
 
 
 def inlined[Function: Callable[..., Any]](function: Function) -> Function:
-    """Compile a small step that kernels share. It must not make an array, or get one from a kernel.
+    """Compile a small step that kernels share. It must not make or return an array, or get one from a kernel.
 
-    It counts no references, which can take ten times as long as the step itself, so such an array would never be freed.
+    It counts no references, which can take ten times as long as the step itself. Such an array would be freed too
+    soon, or never.
     """
     return _compiled(function, forceinline=True, _nrt=False)
 

@@ -16,8 +16,9 @@ class HashTable:
     ([0, 1, 0], [1, -1])
     """
 
-    def __init__(self, keys: Hashes | None = None) -> None:
-        self.slots: Ints = np.full(4, -1, np.int32)
+    def __init__(self, keys: Hashes | None = None, least_slots: int = 4) -> None:
+        """`least_slots` is a power of two. With many more slots than keys, an absent key is soon found to be."""
+        self.slots: Ints = np.full(least_slots, -1, np.int32)
         self.keys: Hashes = np.zeros(0, np.uint64)
         self._room = self.keys
         if keys is not None:

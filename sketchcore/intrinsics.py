@@ -1,5 +1,6 @@
 """Machine operations that numba does not offer. All of nearbit's LLVM is in this file."""
 
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -20,6 +21,7 @@ _TILES_AHEAD = 3
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 _VECTOR = ir.VectorType(_I32, LANES // 32)
+_BYTES, _FIRSTS = ir.VectorType(ir.IntType(8), 64), ir.VectorType(_I32, 64)(None)
 
 
 def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
@@ -61,6 +63,29 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         _prefetch(builder, builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]]))
 
     return types.void(array, types.intp), emit
+
+
+def _load_bytes(context: Any, builder: Any, signature: Any, args: Any, kind: Any) -> Any:
+    address = builder.gep(context.make_array(signature.args[0])(context, builder, args[0]).data, [args[1]])
+    return builder.load(builder.bitcast(address, kind.as_pointer()), align=1)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def eight_bytes(_: Any, array: Any, start: Any) -> Any:
+    """`eight_bytes(array, start)`: the bytes from `start` on, as one little-endian number. They must all exist."""
+    return types.uint64(array, types.uint64), partial(_load_bytes, kind=_I64)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def bytes_below(_: Any, array: Any, start: Any, limit: Any) -> Any:
+    """`bytes_below(array, start, limit)`: a bit for each of the 64 bytes from `start` on that is below `limit`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        limits = builder.shuffle_vector(builder.insert_element(_BYTES(None), args[2], _I32(0)), _BYTES(None), _FIRSTS)
+        below = builder.icmp_unsigned("<", _load_bytes(context, builder, signature, args, _BYTES), limits)
+        return builder.bitcast(below, _I64)
+
+    return types.uint64(array, types.uint64, types.uint8), emit
 
 
 class _Vectors:

@@ -1,6 +1,6 @@
 """What the service answers. A field with a default is left out of the JSON while it has that value."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -48,6 +48,7 @@ class ModelStatus:
     terms: int
     fitting: bool
     failure: FitFailure | None = None  # until a fit succeeds
+    languages: list[str] = field(default_factory=list)  # those that it reads, commonest first
 
 
 @dataclass(slots=True)

@@ -20,6 +20,9 @@ class TextHasher(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     A code is `unit(Σ tfidf(term) · feature(term)) > medians`, packed as by `numpy.packbits`. It depends only on the
     fitted model and the text. A term that `fit` did not meet counts too, through an index vector seeded by its hash.
 
+    "reflective" reads HTML as it is shown, weighs a short first line up and boilerplate down, and matches names by
+    their parts and words without their accents. `sketchcore.with_title` marks a title of any length.
+
     Parameters
     ----------
     method : "reflective" or "lsb"
@@ -28,7 +31,7 @@ class TextHasher(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     bits : int
         The length of a code (the paper's D), a multiple of 8 from 32 to 1,024. Past 128, little is gained.
     language : str
-        A Snowball language, or "none". It chooses the stemmer, and the common words that are weighed down.
+        "auto" finds the texts' languages. A Snowball language, or "none", forces one stemmer and its common words.
     seed : int
         The same seed and texts give the same model.
     reflections : int
@@ -61,7 +64,7 @@ class TextHasher(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.seed_entries = seed_entries
 
     def fit(self, X: Iterable[str], y: object = None) -> Self:
-        """Learn from the texts in `X`, which are read once. `y` is ignored."""
+        """Learn from the texts in `X`, which is iterated once. `y` is ignored."""
         self.model_ = fit_model(_checked(X), ModelSettings(**self.get_params()))
         return self
 

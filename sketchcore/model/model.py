@@ -8,18 +8,21 @@ from functools import cached_property
 
 import numpy as np
 
-from sketchcore.arrays import Bytes, Floats
+from sketchcore.arrays import Bools, Bytes, Floats
+from sketchcore.hash_table import HashTable
 from sketchcore.model.index_vectors import index_key
 from sketchcore.model.projection import Features, centre, pack_above, sum_features
 from sketchcore.model.settings import ModelSettings
 from sketchcore.text.bags import Bags
 from sketchcore.text.languages import TEXT_RULES
+from sketchcore.text.reader import DocumentReader, Reader
 from sketchcore.text.stemming import KnownStems
 from sketchcore.text.vocabulary import Vocabulary
 from sketchcore.text.weights import weighted
 
 _SCALARS = ("documents", "new_term_weight", "new_term_length", "text_rules")
 _ARRAYS = ("term_weights", "mean", "thresholds")
+_FOREIGN_SHARE, _LEAST_TELLING_WEIGHT = np.float32(0.3), 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +39,27 @@ class Model:
     mean: Floats
     thresholds: Floats
     text_rules: dict[str, str] = field(default_factory=TEXT_RULES.copy)
+    # Until it has learned, a model is ready for any language: these new terms are other languages' common words.
+    foreign_terms: HashTable = field(default_factory=HashTable)
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether a new fit would read texts by other rules."""
+        reads_plainly = not isinstance(self.vocabulary.reader, DocumentReader)
+        return self.text_rules != TEXT_RULES or (reads_plainly and self.settings.method == "reflective")
+
+    @cached_property
+    def is_telling(self) -> Bools:
+        """Whether each term is worth suggesting: it is spelt as a word, and is not found in most texts."""
+        return (self.vocabulary.spelling_lengths > 1) & (self.term_weights > _LEAST_TELLING_WEIGHT)
 
     def weigh(self, texts: Sequence[str], known_stems: KnownStems | None = None) -> Bags:
         """Unit TF-IDF rows."""
-        return weighted(self.vocabulary.count(texts, known_stems), self.term_weights, self.new_term_weight)
+        counts, term_weights = self.vocabulary.count(texts, known_stems), self.term_weights
+        if len(self.foreign_terms):
+            shares = np.where(self.foreign_terms.find(counts.new_terms) < 0, np.float32(1), _FOREIGN_SHARE)
+            term_weights = np.concatenate([term_weights, self.new_term_weight * shares])
+        return weighted(counts, term_weights, self.new_term_weight)
 
     def project(self, weights: Bags) -> Floats:
         """Unit sums of feature vectors."""
@@ -76,6 +96,10 @@ class Model:
     def to_bytes(self) -> bytes:
         """An uncompressed NumPy .npz archive, with nothing pickled."""
         header = {"settings": asdict(self.settings)} | {name: getattr(self, name) for name in _SCALARS}
+        arrays = {name: getattr(self, name) for name in _ARRAYS}
+        if isinstance(reader := self.vocabulary.reader, DocumentReader):
+            header["languages"], arrays["boilerplate"] = reader.languages, reader.boilerplate.keys
+            arrays["foreign_terms"] = self.foreign_terms.keys
         archive = io.BytesIO()
         np.savez(
             archive,
@@ -86,7 +110,7 @@ class Model:
             spellings=self.vocabulary.spellings,
             feature_rows=self.features.rows,
             feature_scales=self.features.scales,
-            **{name: getattr(self, name) for name in _ARRAYS},
+            **arrays,
         )
         return archive.getvalue()
 
@@ -96,9 +120,13 @@ class Model:
         header = json.loads(arrays["header"].tobytes())
         settings = ModelSettings(**header["settings"])
         words = (arrays[name] for name in ("term_hashes", "word_hashes", "word_terms", "spellings"))
+        reader: Reader = settings.plain_reader()
+        if "boilerplate" in arrays:
+            reader = DocumentReader(settings.language, header["languages"], arrays["boilerplate"])
         return cls(
             settings=settings,
-            vocabulary=Vocabulary(settings.stemmer, *words),
+            vocabulary=Vocabulary(reader, *words),
+            foreign_terms=HashTable(arrays.get("foreign_terms")),
             features=Features(arrays["feature_rows"], arrays["feature_scales"]),
             **{name: header[name] for name in _SCALARS},
             **{name: arrays[name] for name in _ARRAYS},

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Literal, get_args
 
-from sketchcore.text.languages import LANGUAGES, NO_LANGUAGE
+from sketchcore.text.languages import AUTO, LANGUAGES, NO_LANGUAGE
+from sketchcore.text.plain import PlainReader
 
 Method = Literal["reflective", "lsb"]
 MIN_BITS, MAX_BITS, MAX_REFLECTIONS, MAX_SEED = 32, 1024, 16, 2**32 - 1
@@ -16,7 +17,7 @@ class ModelSettings:
 
     method: Method = "reflective"
     bits: int = 128
-    language: str = "english"
+    language: str = AUTO
     seed: int = 0
     reflections: int = 2
     seed_entries: int = 5
@@ -38,7 +39,7 @@ class ModelSettings:
         if self.bits % 8:
             raise ValueError("bits must be a multiple of 8")
 
-    @property
-    def stemmer(self) -> str:
-        """The paper does not stem."""
-        return NO_LANGUAGE if self.method == "lsb" else self.language
+    def plain_reader(self) -> PlainReader:
+        """The paper does not stem, nor tell languages apart."""
+        language = "english" if self.language == AUTO else self.language
+        return PlainReader(NO_LANGUAGE if self.method == "lsb" else language, language)

@@ -11,7 +11,7 @@ from sketchcore.hash_table import HashTable
 from sketchcore.search.query import Query
 from sketchcore.search.rescoring import WORDS_FLOOR, topic_factor
 from sketchcore.search.searcher import Searcher
-from sketchcore.text.tokens import in_chunks, tokenise
+from sketchcore.text.tokens import in_chunks
 from sketchcore.text.vocabulary import Vocabulary
 
 
@@ -49,19 +49,36 @@ def spelt_out(
     wanted = HashTable(np.concatenate([each.terms for each in shared]))
     spellings = (words for chunk in in_chunks(texts) for words in _words_by_term(vocabulary, chunk, wanted))
     for words, (terms, added) in zip(spellings, shared, strict=True):
-        best = np.argsort(-added, kind="stable")
-        ranked = zip(terms[best].tolist(), added[best].tolist(), strict=True)
-        yield [(words[term], amount) for term, amount in ranked if term in words]
+        yield _merged(
+            [
+                (words[term], amount)
+                for term, amount in zip(terms.tolist(), added.tolist(), strict=True)
+                if term in words
+            ]
+        )
+
+
+def _merged(shared: list[tuple[list[str], float]]) -> list[tuple[list[str], float]]:
+    """A word with accents has several terms, which are shown as one."""
+    merged: list[tuple[list[str], float]] = []
+    places: dict[str, int] = {}
+    for words, amount in shared:
+        place = next((places[word] for word in words if word in places), len(merged))
+        if place == len(merged):
+            merged.append(([], 0.0))
+        merged[place] = [*dict.fromkeys(merged[place][0] + words)], merged[place][1] + amount
+        places |= dict.fromkeys(words, place)
+    return sorted(merged, key=lambda each: -each[1])
 
 
 def _words_by_term(vocabulary: Vocabulary, texts: Sequence[str], wanted: HashTable) -> Iterator[dict[int, list[str]]]:
-    tokens = tokenise(texts)
+    tokens = vocabulary.reader.tokenise(texts)
     hashes = vocabulary.hashes_of(*vocabulary.terms_of(tokens))
     kept = np.flatnonzero(wanted.find(hashes) >= 0)
     spellings, terms = tokens.spellings(kept), hashes[kept].tolist()
     for part in _parts(kept, tokens.offsets):
         words: dict[int, list[str]] = {}
-        for word, term in dict(zip(spellings[part], terms[part], strict=True)).items():
+        for word, term in dict.fromkeys(zip(spellings[part], terms[part], strict=True)):
             words.setdefault(term, []).append(word.decode())
         yield words
 

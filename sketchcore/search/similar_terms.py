@@ -12,6 +12,7 @@ from sketchcore.search.searcher import Searcher
 _DOCUMENTS_FOR_A_NEW_TERM = 20
 # A term seen in two documents sits wherever those two do, by chance. Its cosine counts in full only with more to go on.
 _DOUBT = 2
+_TERMS_PER_WORD = 5  # at most, in a script without spaces
 _ONE = 2.0**30  # in fixed point
 _LEAST_SQUARES = 1e-6  # any nearer to the mean, a term's direction from it is rounding error
 
@@ -27,11 +28,15 @@ def similar_terms(searcher: Searcher, word: str, k: int) -> list[tuple[str, floa
         holders = np.sort(searcher.rows_with_terms(query, _DOCUMENTS_FOR_A_NEW_TERM, searcher.live))
         target = searcher.encoded(holders).directions.vectors().sum(axis=0)
         target /= np.linalg.norm(target) or 1
-    frequencies = searcher.frequencies[: len(model.vocabulary)].copy()
+    frequencies = searcher.frequencies[: len(model.vocabulary)] * model.is_telling
     frequencies[query.terms[query.terms < len(frequencies)]] = 0
-    scores, terms = ranked(_term_keys(model.features.rows, frequencies, _fixed(model.mean), _fixed(target)), k)
-    found = zip(terms.tolist(), scores.tolist(), strict=True)
-    return [(model.vocabulary.spelling(term), score) for term, score in found if score > 0]
+    keys = _term_keys(model.features.rows, frequencies, _fixed(model.mean), _fixed(target))
+    scores, terms = ranked(keys, _TERMS_PER_WORD * k)
+    found: dict[str, float] = {}
+    for term, score in zip(terms.tolist(), scores.tolist(), strict=True):
+        if score > 0 and len(found) < k:
+            found.setdefault(model.vocabulary.spelling(term), score)
+    return [*found.items()]
 
 
 def _fixed(vector: Floats) -> Ints:

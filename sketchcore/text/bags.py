@@ -4,8 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sketchcore.arrays import Floats, Hashes, Ints, borrowed_zeros
+from sketchcore.arrays import Bytes, Floats, Hashes, Ints, borrowed_zeros
 from sketchcore.compiled import kernel
+from sketchcore.text.tokens import FULL_SHARE, Form, Tokens
+
+_DAMPED = (1 + np.log(np.maximum(np.arange(64 * FULL_SHARE) / FULL_SHARE, 1))).astype(np.float32)
+_UNACCENTED = int(Form.UNACCENTED)
 
 
 class Bags(NamedTuple):
@@ -24,25 +28,35 @@ class Bags(NamedTuple):
         return Bags(*_take(self.offsets, self.terms, self.values, texts), self.new_terms)
 
 
-def count_terms(token_offsets: Ints, token_terms: Ints, new_terms: Hashes, known: int) -> Bags:
-    """Turn each text's sequence of terms into its distinct terms and their counts."""
-    return Bags(*_count(token_offsets, token_terms, borrowed_zeros(known + len(new_terms))), new_terms)
+def count_terms(tokens: Tokens, token_terms: Ints, new_terms: Hashes, known: int) -> Bags:
+    """Each text's distinct terms, valued at (1 + ln count) x their greatest share. A part share counts in part."""
+    slots = known + len(new_terms)
+    zeros = borrowed_zeros(2 * slots)[: 2 * slots].view(np.uint64)
+    return Bags(*_count(tokens.offsets, token_terms, tokens.shares, tokens.forms, zeros), new_terms)
 
 
 @kernel
-def _count(token_offsets: Ints, token_terms: Ints, seen: Floats) -> tuple[Ints, Ints, Floats]:
-    offsets, filled = np.zeros(len(token_offsets), np.int64), np.uint64(0)
-    terms, counts = np.empty(len(token_terms), np.int32), np.empty(len(token_terms), np.float32)
+def _count(
+    token_offsets: Ints, token_terms: Ints, shares: Bytes, forms: Bytes, seen: Hashes
+) -> tuple[Ints, Ints, Floats]:
+    """`seen` holds each term's count above its lowest byte, and its greatest share in that byte."""
+    offsets, filled, eight = np.zeros(len(token_offsets), np.int64), np.uint64(0), np.uint64(8)
+    terms, values = np.empty(len(token_terms), np.int32), np.empty(len(token_terms), np.float32)
     for text in range(len(offsets) - 1):
         for token in range(np.uint64(token_offsets[text]), np.uint64(token_offsets[text + 1])):
+            if forms[token] == _UNACCENTED and token_terms[token] == token_terms[token - np.uint64(1)]:
+                continue  # its accents made no difference to its stem
             term = terms[filled] = np.uint32(token_terms[token])
-            filled += np.uint64(seen[term] == 0)  # not a branch: whether a word is new cannot be predicted
-            seen[term] += 1
+            before, share = seen[term], np.uint64(shares[token])
+            filled += np.uint64(before == 0)  # not a branch: whether a word is new cannot be predicted
+            seen[term] = max(before, before >> eight << eight | share) + (min(share, np.uint64(FULL_SHARE)) << eight)
         for at in range(np.uint64(offsets[text]), filled):
             term = np.uint32(terms[at])
-            counts[at], seen[term] = seen[term], 0
+            count = seen[term] >> eight
+            damped = _DAMPED[count] if count < len(_DAMPED) else np.float32(1 + np.log(count / FULL_SHARE))
+            values[at], seen[term] = damped * np.float32(np.uint8(seen[term])) * np.float32(1 / FULL_SHARE), 0
         offsets[text + 1] = filled
-    return offsets, terms[:filled], counts[:filled]
+    return offsets, terms[:filled], values[:filled]
 
 
 @kernel

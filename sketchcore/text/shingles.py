@@ -1,10 +1,12 @@
 """Shingles: the runs of three tokens by which copies are recognised. Each is named by a 64-bit hash.
 
-A copy may be thrown away, so these tokens keep more than those of `tokens.py`. A token is all that stands between two
+A copy may be thrown away, so these tokens keep more than a reader's, and owe nothing to a model. HTML is the text
+that it shows, with the addresses of its links and images. A token is all that stands between two
 spaces, less any closing `.,;:!`; in a script without spaces it is one character. A short text has a single shingle,
 which stands for all of it, and a text without a letter or digit has none.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import accumulate
@@ -16,11 +18,16 @@ from sketchcore.arrays import Bytes, Floats, Hashes, Ints
 from sketchcore.compiled import inlined, kernel
 from sketchcore.counter_hash import mix
 from sketchcore.text.characters import LETTER, MARK, UNSPACED, character_roles, normalised
+from sketchcore.text.markup import shown_texts
+from sketchcore.text.titles import TITLE_END
 from sketchcore.text.tokens import in_chunks
 
 MIN_WORDS = 20
 _SPACE, _STOP = 4, 5  # two more roles
-_SPACES = "\t\n\v\f\r \x85\u1680\u200b\u2028\u2029"  # those that normalising leaves
+_SPACES = "\t\n\v\f\r \x85\u1680\u200b\u2028\u2029" + TITLE_END  # those that normalising leaves
+# What phones and word processors put in the place of what was typed.
+_LOOK_ALIKES = dict.fromkeys("‘’‚‛ʼ′", "'") | dict.fromkeys("“”„‟", '"') | dict.fromkeys("‐‒–—−", "-")
+_LOOK_ALIKE = re.compile(f"[{''.join(_LOOK_ALIKES)}]")
 _STOPS = ".,;:!。、"
 _SPACE_MASKS, _STOP_MASKS = (-(np.arange(6) == role).astype(np.uint64) for role in (_SPACE, _STOP))
 _WEIGHTS = (2 * (np.arange(6) == LETTER)).astype(np.uint64)
@@ -59,10 +66,14 @@ class Shingles(NamedTuple):
 
 
 def _shingle(texts: Sequence[str]) -> Shingles:
-    folded = [text if text.isascii() else normalised(text) for text in texts]
+    folded = [text if text.isascii() else _as_typed(text) for text in shown_texts(texts, addresses=True)]
     bounds = np.fromiter(accumulate((len(text) + 1 for text in folded), initial=0), np.int64, len(texts) + 1)
     points = np.frombuffer(" ".join([*folded, ""]).encode("utf-32-le", "surrogatepass"), np.uint32)
     return Shingles(*_scan(points, bounds, _roles()))
+
+
+def _as_typed(text: str) -> str:
+    return _LOOK_ALIKE.sub(lambda sign: _LOOK_ALIKES[sign[0]], normalised(text))
 
 
 @cache

@@ -10,8 +10,6 @@ from sketchcore.text.bags import Bags
 # Among three documents "the" would otherwise be a rare word; among thousands the prior has no say.
 PRIOR_DOCUMENTS = 50
 
-_DAMPED_COUNTS = (1 + np.log(np.maximum(np.arange(256), 1))).astype(np.float32)
-
 
 def inverse_frequencies(frequencies: Ints, documents: int) -> Floats:
     """The weight of terms found in `frequencies` of `documents`, the prior's among the former."""
@@ -31,9 +29,8 @@ def _weigh(offsets: Ints, terms: Ints, counts: Floats, term_weights: Floats, new
         first, last = np.uint64(offsets[text]), np.uint64(offsets[text + 1])
         squares = 0.0
         for at in range(first, last):
-            count, term = np.uint64(counts[at]), np.uint64(terms[at])
-            damped = _DAMPED_COUNTS[count] if count < len(_DAMPED_COUNTS) else np.float32(1 + np.log(np.float64(count)))
-            values[at] = damped * (term_weights[term] if term < len(term_weights) else new_term_weight)
+            term = np.uint64(terms[at])
+            values[at] = counts[at] * (term_weights[term] if term < len(term_weights) else new_term_weight)
             squares += values[at] * values[at]
         scale = np.float32(1 / np.sqrt(squares))
         for at in range(first, last):

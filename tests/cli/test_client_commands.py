@@ -110,7 +110,7 @@ def test_a_long_text_is_shown_where_it_matches(nearbit, collection):
 def test_collections_are_created_listed_inspected_and_dropped(nearbit, collection):
     name = collection.name
     assert "lsb, 64 bits" in nearbit("create", name, "--method", "lsb", "--bits", 64, "--no-auto-fit").stdout
-    assert re.search(rf"{name} +0 +english +not fitted", nearbit("list").stdout)
+    assert re.search(rf"{name} +0 +auto \(english\) +not fitted", nearbit("list").stdout)
     info = collection.info()
     info["model"]["failure"] = None  # HTTP leaves out a field that has its default, and --json spells it out
     assert json.loads(nearbit("info", name, "--json").stdout) == info
@@ -191,7 +191,7 @@ def test_a_restore_that_stores_nothing_leaves_no_collection(nearbit, collection,
     for lines, arguments in [
         (whole, ["--language", "klingon"]),
         (whole, ["--skip-duplicates", 1, "--duplicate-scope", "misspelt"]),
-        ([*whole, opening.replace("english", "german"), closing], []),
+        ([*whole, opening.replace('"auto"', '"german"'), closing], []),
         ([opening], []),
         ([opening, '{"id": "..", "text": "a"}\n', closing], []),
         (['{"id": "..", "text": "a"}\n'], ["--language", "german"]),

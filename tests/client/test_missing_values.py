@@ -20,7 +20,9 @@ def test_a_missing_value_is_absent(collection, missing):
     summary = collection.add([{"id": "a", "text": "a", "metadata": metadata}, {"text": "b", **gaps}, {"text": missing}])
     assert collection.get("a").metadata == {"none": None, "word": "NaN", "inner": {"list": [1, None, 2]}}
     assert summary.ids[1] == collection.add(["b"]).ids[0]
-    assert [(error.index, error.message) for error in summary.errors] == [(2, "text: Field required.")]
+    assert [(error.index, error.message) for error in summary.errors] == [
+        (2, "text: is required, unless the document has a title.")
+    ]
     assert collection.patch("a", {"word": missing, "inner": {"list": missing}}).metadata == {"none": None, "inner": {}}
 
 

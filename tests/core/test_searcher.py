@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -147,7 +149,10 @@ def test_contributions_and_topic_add_up_to_the_score(model, searcher):
     by_words = scores - 0.1 / 1.1 * (1 - 0.75 * (1 - topical**3) * (1 - covered**6))
     for text, shared, whole in zip(found, explained, by_words, strict=True):
         added = [amount for _, amount in shared]
-        assert {words[0] for words, _ in shared} == {texts.word(0), "new0"} & set(text.split())
+        assert {words[0] for words, _ in shared} == {texts.word(0), "new0", "new", "0"} & {
+            *text.split(),
+            *re.findall(r"new|\d+", text),
+        }
         assert added == sorted(added, reverse=True)
         assert sum(added) == pytest.approx(whole, abs=1e-6)
 

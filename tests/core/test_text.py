@@ -1,6 +1,7 @@
 import math
 import unicodedata
 from collections import Counter
+from functools import reduce
 from itertools import groupby
 
 import numpy as np
@@ -13,7 +14,9 @@ from sketchcore.text import stemming
 from sketchcore.text.characters import LETTER, MARK, UNSPACED, character_roles, normalised
 from sketchcore.text.corpus import read_corpus
 from sketchcore.text.languages import LANGUAGES, common_words
-from sketchcore.text.tokens import hash_words, in_chunks, tokenise
+from sketchcore.text.plain import PlainReader
+from sketchcore.text.survey import Survey
+from sketchcore.text.tokens import in_chunks
 from sketchcore.text.weights import PRIOR_DOCUMENTS, weighted
 from tests.support import texts
 
@@ -21,6 +24,20 @@ quick = settings(derandomize=True, deadline=None, max_examples=200)
 mixed_texts = st.text(
     st.sampled_from("aB_9 -\n\0éß\u0301\u200dᾈ打印のก\u0e31कि한😀\ud800") | st.characters(), max_size=30
 )
+
+
+tokenise = PlainReader("none", "none").tokenise
+
+
+def hash_words(words):
+    """The stored format's hash, in plain Python."""
+    return np.array(
+        [reduce(lambda state, byte: (state ^ byte) * 0x9E3779B97F4A7C55 % 2**64, word, 0) for word in words], np.uint64
+    )
+
+
+def plain_corpus(some, language, stemmer):
+    return read_corpus(some, Survey(PlainReader(stemmer, language)))
 
 
 def words(text):
@@ -88,12 +105,12 @@ def test_an_absurd_run_of_marks_is_broken_up():
 
 def test_hashes_never_change():
     """Stored models name their terms by these."""
-    assert hash_words([b"printer", "打".encode()]).tolist() == [15983815486228701402, 2063969339697867440]
+    assert tokenise(["printer 打"]).hashes.tolist() == [15983815486228701402, 2063969339697867440]
 
 
 def test_distinct_words_have_distinct_hashes():
-    many = [texts.word(number).encode() + suffix for number in range(100_000) for suffix in (b"", b"s", b"0")]
-    assert len(np.unique(hash_words(many))) == len(many)
+    many = [texts.word(number) + suffix for number in range(100_000) for suffix in ("", "s", "0")]
+    assert len(np.unique(tokenise(many).hashes)) == len(many)
 
 
 @quick
@@ -116,19 +133,19 @@ def test_chunks_keep_every_text_in_order(given_as):
 
 
 def test_the_vocabulary_holds_terms_of_two_or_more_documents():
-    corpus = read_corpus(["Jammed jams jams lonely lonely", "jam paper", "papers"], "none", "english")
+    corpus = plain_corpus(["Jammed jams jams lonely lonely", "jam paper", "papers"], "none", "english")
     vocabulary = corpus.vocabulary
     assert [vocabulary.spelling(term) for term in range(len(vocabulary))] == ["jams", "paper"]
     counts = vocabulary.count(["zorblaxes jamming paper zorblax quux jam", ""])
     assert (counts.offsets.tolist(), counts.terms.tolist()) == ([0, 4, 4], [2, 0, 1, 3])
-    assert counts.values.tolist() == [2, 2, 1, 1]
+    assert counts.values.tolist() == pytest.approx([1 + math.log(2), 1 + math.log(2), 1, 1])
     assert counts.new_terms.tolist() == hash_words([b"zorblax", b"quux"]).tolist()
 
 
 @pytest.mark.parametrize("most", [800, 10**6])
 def test_remembered_stems_change_nothing(most, monkeypatch):
     monkeypatch.setattr(stemming, "_MOST_REMEMBERED", most)
-    vocabulary, known = read_corpus([], "english", "english").vocabulary, stemming.KnownStems()
+    vocabulary, known = plain_corpus([], "english", "english").vocabulary, stemming.KnownStems()
     for seed in range(4):
         some = [f"{text}ing {text}s jams" for text in texts.texts(60, seed=seed)]
         for found, expected in zip(vocabulary.count(some, known), vocabulary.count(some), strict=True):
@@ -138,7 +155,7 @@ def test_remembered_stems_change_nothing(most, monkeypatch):
 
 def test_weights_are_unit_tf_idf():
     some = [*texts.texts(40), "rare " * 300 + texts.word(0)]
-    corpus = read_corpus(some, "none", "none")
+    corpus = plain_corpus(some, "none", "none")
     frequencies = Counter(word for text in some for word in set(text.split()))
     offsets, _, values, _ = weighted(corpus.vocabulary.count(some), corpus.term_weights, corpus.new_term_weight)
     for number, text in enumerate(some):
@@ -150,14 +167,14 @@ def test_weights_are_unit_tf_idf():
         np.testing.assert_allclose(found, expected / np.linalg.norm(expected), rtol=1e-5)
 
 
-@pytest.mark.parametrize("language", [language for language in LANGUAGES if language != "none"])
+@pytest.mark.parametrize("language", [language for language in LANGUAGES if language not in ("auto", "none")])
 def test_every_language_weighs_its_common_words_down(language):
-    corpus = read_corpus([], language, language)
+    corpus = plain_corpus([], language, language)
     assert len(corpus.vocabulary) >= 10
     assert corpus.term_weights.max() < corpus.new_term_weight / 4
     assert not len(corpus.vocabulary.count([common_words(language)]).new_terms)
 
 
 def test_stemming_follows_the_language():
-    counts = [read_corpus([], "none", stemmer).vocabulary.count(["Katze Katzen"]) for stemmer in ("german", "none")]
-    assert [each.values.tolist() for each in counts] == [[2], [1, 1]]
+    counts = [plain_corpus([], "none", stemmer).vocabulary.count(["Katze Katzen"]) for stemmer in ("german", "none")]
+    assert [len(each.terms) for each in counts] == [1, 2]

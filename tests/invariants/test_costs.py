@@ -79,7 +79,7 @@ async def test_a_long_text_is_stemmed_off_the_event_loop_and_in_slices(site, her
         calls.append((threading.current_thread() is threading.main_thread(), len(words)))
         return languages.stems(words, language)
 
-    here.add({"long": " ".join(f"word{n}" for n in range(100_000))})
+    here.add({"long": " ".join(f"{texts.word(n)}s" for n in range(100_000))})
     monkeypatch.setattr(stemming, "stems", stems)
     async with loaded(site.location, here.name):
         on_the_loop, sizes = zip(*calls, strict=True)

@@ -7,13 +7,12 @@ import pytest
 from nearbit.config import Config
 from nearbit.engine import refit_policy
 from nearbit.engine.records import State, StoredModel
-from sketchcore.text.languages import TEXT_RULES
 
 TICK_SECONDS = 0.2
 
 
 class Documents(list):
-    model = SimpleNamespace(text_rules=TEXT_RULES)
+    model = SimpleNamespace(is_outdated=False)
 
 
 @pytest.mark.parametrize(("load_seconds", "earliest", "latest"), [(0.2, 0.4, 1), (2, 2, 3), (60, 5, 8)])

@@ -6,7 +6,7 @@ from tests.support.servers import Service, failure, wait_until
 DEFAULTS = {
     "method": "reflective",
     "bits": 128,
-    "language": "english",
+    "language": "auto",
     "seed": 0,
     "reflections": 2,
     "seed_entries": 5,

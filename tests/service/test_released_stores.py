@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.store.procedures import restore_redis, restore_sqlite, run_sql
-from tests.support.servers import Service
+from tests.support.servers import Service, wait_until
 from tests.support.topologies import Node
 
 RELEASES = sorted((Path(__file__).parents[1] / "fixtures").glob("format_*/release_*"))
@@ -43,7 +43,7 @@ def check_answers(collection, released):
 @pytest.mark.parametrize("fixture", RELEASES, ids=lambda fixture: fixture.name)
 def test_a_released_store_answers_as_it_did_and_takes_writes(fixture, restored, tmp_path):
     answers = json.loads((fixture / "answers.json").read_text("utf-8"))
-    # Commits are held back at first, since under another version of Unicode the service would refit at once.
+    # Commits are held back at first, since the service refits a model of older rules at once.
     with restored(fixture, tmp_path / "store") as (location, allow_commits), Service(tmp_path, location) as service:
         assert [each["name"] for each in service.http.get("/collections").json()["collections"]] == sorted(answers)
         for name, released in answers.items():
@@ -56,3 +56,15 @@ def test_a_released_store_answers_as_it_did_and_takes_writes(fixture, restored, 
             assert collection.post("delete", ids=["html"])["deleted"] == 1
             assert collection.fit()["documents"] == len(released["documents"])
             assert set(collection.hit_ids(text="zorblax", k=2)) == {"new", "expiring"}
+
+
+def test_format_1_refits_itself_into_the_new_reading(tmp_path):
+    restore_sqlite(RELEASES[0] / "backup.sqlite3", tmp_path / "store")
+    answers = json.loads((RELEASES[0] / "answers.json").read_text("utf-8"))
+    with Service(tmp_path, tmp_path / "store") as service:
+        for name, released in answers.items():
+            collection = service.collection(name)
+            wait_until(lambda collection=collection: not collection.info()["model"]["fitting"])
+            assert collection.info()["settings"] == released["settings"]
+            found = set(collection.hit_ids(text="null pointer", k=2))
+            assert found == (set() if name == "lsb" else {"camel", "twin camel"})

@@ -3,8 +3,10 @@
 import random
 
 from sketchcore.text.characters import LETTER, MARK, UNSPACED, character_roles, normalised
+from sketchcore.text.markup import shown_text
 
-_SPACES = dict.fromkeys(map(ord, "\t\n\v\f\r\x85\u1680\u200b\u2028\u2029"), " ")
+_SPACES = dict.fromkeys(map(ord, "\t\n\v\f\r\x85\u1680\u200b\u2028\u2029\x1e"), " ")
+_SPACES |= str.maketrans("‘’‚‛ʼ′“”„‟‐‒–—−", "'" * 6 + '"' * 4 + "-" * 5)
 
 
 def _pieces(run):
@@ -29,7 +31,7 @@ def _words_in(token):
 
 
 def shingle_set(text):
-    runs = normalised(text).translate(_SPACES).split(" ")
+    runs = normalised(shown_text(text, addresses=True)).translate(_SPACES).split(" ")
     tokens = [token for run in runs for piece in _pieces(run) if (token := piece.rstrip(".,;:!。、"))]
     words = sum(map(_words_in, tokens))
     if words < 20:

@@ -22,7 +22,7 @@ def list_collections(as_json: options.AsJson = False, url: options.Url = None, a
     if as_json:
         print_json({"collections": infos})
     elif infos:
-        rows = ([info.name, f"{info.documents:,}", info.settings.language, _model(info)] for info in infos)
+        rows = ([info.name, f"{info.documents:,}", _language(info), _model(info)] for info in infos)
         print_table(["Collection", "Documents", "Language", "Model"], rows, right=["Documents"])
     else:
         say("There are no collections yet. `nearbit add NAME FILE` makes one.", err=True)
@@ -98,6 +98,11 @@ def drop(
     say(f"Dropped '{name}'.")
 
 
+def _language(info: CollectionInfo) -> str:
+    setting = info.settings.language
+    return f"auto ({', '.join(info.model.languages)})" if setting == "auto" else setting
+
+
 def _model(info: CollectionInfo) -> str:
     model = info.model
     state = f"version {model.version}, from {counted(model.documents, 'document')}" if model.documents else "not fitted"
@@ -114,7 +119,7 @@ def _show(info: CollectionInfo, as_json: bool) -> None:
         "Documents": f"{info.documents:,}, in {counted(info.buckets, 'bucket')}",
         "Model": _model(info),
         "Terms": f"{info.model.terms:,}",
-        "Language": settings.language,
+        "Language": _language(info),
         "Method": f"{settings.method}, {settings.bits} bits, seed {settings.seed}",
         "Refits": "by itself" if settings.auto_fit else "only on `nearbit fit`",
     }

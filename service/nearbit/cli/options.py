@@ -42,7 +42,7 @@ Url = Annotated[
 ApiKey = Annotated[
     str | None, Option(help="Better set as NEARBIT_API_KEY or NEARBIT_READ_KEY.", rich_help_panel=SERVICE)
 ]
-Language = Annotated[str | None, Option(help="A Snowball language, or none.", show_default="english")]
+Language = Annotated[str | None, Option(help="auto, a Snowball language, or none.", show_default="auto")]
 Method = Annotated[str | None, Option(help="reflective, or the paper's lsb.", show_default="reflective")]
 Bits = Annotated[int | None, Option(help="The length of a code.", show_default="128")]
 Seed = Annotated[int | None, Option(help="The same seed and texts give the same model.", show_default="0")]

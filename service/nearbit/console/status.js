@@ -61,7 +61,7 @@ function showInfo({ documents, buckets, settings, model }) {
     Terms: number(model.terms),
     Buckets: number(buckets),
     Method: `${settings.method}, ${settings.bits} bits`,
-    Language: settings.language,
+    Language: settings.language === "auto" ? `auto (${model.languages.join(", ")})` : settings.language,
   });
   models.dispatchEvent(new CustomEvent("seen", { detail: model.version }));
 }

@@ -58,8 +58,9 @@ class Collection:
         fitting = self._policy.is_coming(mirror)
 
         def describe(index: Index) -> CollectionInfo:
-            terms, failure = len(index.model.vocabulary), mirror.state.fit_failure
-            model = ModelStatus(index.version, index.model.documents, terms, fitting, failure)
+            vocabulary, failure = index.model.vocabulary, mirror.state.fit_failure
+            languages = [*vocabulary.reader.languages]
+            model = ModelStatus(index.version, index.model.documents, len(vocabulary), fitting, failure, languages)
             return CollectionInfo(self.name, len(index), index.bucket_count(), mirror.settings, model)
 
         return await mirror.read(describe, slow=len(mirror.index) > _QUICK_COUNT)

@@ -14,12 +14,15 @@ from nearbit.engine.records import StoredDocument, StoredModel
 from nearbit.errors import DocumentNotFound
 from nearbit.store.contract import NUMBER_BYTES
 from sketchcore.arrays import Bools, Bytes, Floats, Ints, appended
+from sketchcore.model.fit import MIN_DOCUMENTS_TO_LEARN
 from sketchcore.model.model import Model
 from sketchcore.search.searcher import Encoded, Searcher
+from sketchcore.text.identification import looks_foreign
 from sketchcore.text.stemming import KnownStems
 
 _NO_METADATA: dict[str, Any] = {}  # shared, and never changed
 _MIN_WASTED_ROWS, _ROWS_PER_COPY = 64, 20_000
+_FOREIGN_SHARE = 0.2
 
 
 class Bookmark:
@@ -49,6 +52,7 @@ class Index:
         self.identity = object()  # for a cache key that must not keep the index alive
         self.bookmarks: WeakSet[Bookmark] = WeakSet()
         self._known_stems = KnownStems()
+        self._foreign_rows = 0
         self._row_of: dict[str, int] = {}
         self._numbers: Ints = np.zeros(0, np.int64)
         self._digests: Ints = np.zeros(0, np.int64)
@@ -79,6 +83,11 @@ class Index:
     @property
     def next_deadline(self) -> float:
         return self._deadlines[0][0]
+
+    @property
+    def looks_foreign(self) -> bool:
+        """Whether a model that has yet to learn, and is ready for any language, has met one other than English."""
+        return self._foreign_rows > _FOREIGN_SHARE * len(self.ids)
 
     @property
     def is_wasteful(self) -> bool:
@@ -148,6 +157,8 @@ class Index:
                 self._expiries[row] = document.expires_at
                 heapq.heappush(self._deadlines, (document.deadline, row))
         self._bucket_count = None
+        if len(self._row_of) < MIN_DOCUMENTS_TO_LEARN and len(self.model.foreign_terms):
+            self._foreign_rows += sum(looks_foreign(document.content) for document in documents)
 
     def remove(self, rows: Ints) -> None:
         """`rows` are stored and distinct."""

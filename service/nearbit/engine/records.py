@@ -13,7 +13,7 @@ from nearbit.results import Document, FitFailure, Settings
 from nearbit.store.contract import Slot
 from sketchcore.text.titles import with_title
 
-FORMAT = 1
+FORMAT = 2
 MODEL_PART_BYTES = 1 << 20
 _MIN_SHARDS, _DOCUMENTS_PER_SHARD = 64, 32
 _FIRST_SHARDS = 4096  # the first model may meet a load of any size, and an empty shard takes no room

@@ -7,7 +7,6 @@ from nearbit.config import Config
 from nearbit.engine.mirror import Mirror
 from nearbit.engine.records import State
 from sketchcore.model.fit import MIN_DOCUMENTS_TO_LEARN
-from sketchcore.text.languages import TEXT_RULES
 
 _QUIET_SHARE = 0.1
 # While the writes since the last fit grow by a tenth this often, a fit would be outdated before it ended, and would
@@ -39,7 +38,7 @@ class RefitPolicy:
         self._writes, self._surge, self._heartbeats = Stillness(), Stillness(), Stillness()
         self._pause, self._paused_until = _FIRST_PAUSE_SECONDS, 0.0
         # Judged once, on loading: in a rolling upgrade old and new processes would otherwise refit in turns for ever.
-        self._foreign_model = loaded.state.model.key if loaded.index.model.text_rules != TEXT_RULES else None
+        self._foreign_model = loaded.state.model.key if loaded.index.model.is_outdated else None
 
     def is_due(self, mirror: Mirror) -> bool:
         writes, changed = mirror.state.writes, mirror.state.writes - mirror.state.model.writes
@@ -63,11 +62,16 @@ class RefitPolicy:
             return False
         if model.key == self._foreign_model:
             return True
-        if not mirror.settings.auto_fit or max(len(mirror.index), model.documents) < MIN_DOCUMENTS_TO_LEARN:
+        if not mirror.settings.auto_fit:
             return False
         # A fit costs time in proportion to the collection, and so do these counts: the cost per write is constant.
         changed, size = state.writes - model.writes, max(model.documents, 1)
-        return (changed >= size and not surging) or (changed >= size * _QUIET_SHARE and quiet)
+        has_doubled = changed >= size and not surging
+        if max(len(mirror.index), model.documents) < MIN_DOCUMENTS_TO_LEARN:
+            # There is nothing to learn yet, but which language to stem.
+            return has_doubled and mirror.index.looks_foreign
+        can_now_learn = model.documents < MIN_DOCUMENTS_TO_LEARN and changed > 0
+        return has_doubled or (quiet and (changed >= size * _QUIET_SHARE or can_now_learn))
 
     def record(self, succeeded: bool) -> None:
         """A fit that fails, say for want of memory, would fail again at once."""

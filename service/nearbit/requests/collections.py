@@ -9,11 +9,11 @@ from sketchcore.model.settings import MAX_BITS, MAX_REFLECTIONS, MAX_SEED, MIN_B
 
 
 class CollectionSettings(Request):
-    model_config = example({"method": "reflective", "language": "english"})
+    model_config = example({"method": "reflective", "language": "auto"})
 
     method: Method = Field(ModelSettings.method, description="`lsb` is the paper's method; `reflective` finds more.")
     bits: int = Field(ModelSettings.bits, ge=MIN_BITS, le=MAX_BITS, multiple_of=8, description="The length of a code.")
-    language: str = Field(ModelSettings.language, description="A Snowball language, or `none`.")
+    language: str = Field(ModelSettings.language, description="`auto`, a Snowball language, or `none`.")
     seed: int = Field(ModelSettings.seed, ge=0, le=MAX_SEED)
     reflections: int = Field(ModelSettings.reflections, ge=0, le=MAX_REFLECTIONS, description="The paper's I.")
     seed_entries: int = Field(ModelSettings.seed_entries, ge=1, le=MAX_BITS, description="The paper's S.")
