@@ -12,19 +12,15 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks import corpora, quality_labels
+from benchmarks import corpora, quality_labels, quality_reading
 from benchmarks.corpora import split
+from benchmarks.measures import ndcg, precision
 from benchmarks.quality_systems import MiniLm, Nearbit, Words
 from benchmarks.serving import in_batches, load, ndjson, serving, wait_for_refits
 from sketchcore import HammingIndex
 
 SEEDS = (0, 1, 2)
-
-
-def precision(found, labels, wanted, k):
-    return np.mean(
-        [sum(labels[row] == label for row in rows[:k]) / k for rows, label in zip(found, wanted, strict=True)]
-    )
+XQUAD = {"de": "german", "ru": "russian", "tr": "turkish", "ar": "arabic"}
 
 
 def labelled(name, searched, build):
@@ -41,21 +37,31 @@ def labelled(name, searched, build):
     return figures
 
 
-def judged(name, build):
+def judged(name, build, rewrite=None):
     rows, relevant = corpora.read(name), defaultdict(set)
-    by_id = name == "bugs_hadoop"
+    texts, row_of, by_id = corpora.texts(rows), {row["id"]: n for n, row in enumerate(rows)}, name == "bugs_hadoop"
     with (corpora.folder() / f"{name}.{'pairs' if by_id else 'qrels'}.tsv").open() as lines:
         for first, second, *grade in csv.reader(lines, delimiter="\t"):
             if by_id:
-                relevant[second].add(first)
-            if by_id or int(grade[0]) > 0:
-                relevant[first].add(second)
-    queries = [row for row in (rows if by_id else corpora.read(f"{name}.queries")) if row["id"] in relevant]
-    found = build(corpora.texts(rows)).search(corpora.texts(queries), 11)
-    ids = [
-        [rows[row]["id"] for row in hits if rows[row] is not query] for query, hits in zip(queries, found, strict=True)
-    ]
-    return ndcg(ids, [relevant[query["id"]] for query in queries])
+                relevant[row_of[second]].add(row_of[first])
+                relevant[row_of[first]].add(row_of[second])
+            elif int(grade[0]) > 0:
+                relevant[first].add(row_of.get(second, second))
+    texts = rewrite(texts, relevant) if rewrite else texts
+    queries = dict(enumerate(texts)) if by_id else {row["id"]: row["text"] for row in corpora.read(f"{name}.queries")}
+    asked = [query for query in queries if query in relevant]
+    found = build(texts).search([queries[query] for query in asked], 11)
+    others = [[row for row in rows if row != query] for query, rows in zip(asked, found, strict=True)]
+    return ndcg(others, [relevant[query] for query in asked])
+
+
+def xquad(code, language, build):
+    """With no setting, and with the one that names the language."""
+    return {
+        f"{measure}, {setting}": value
+        for setting in ("auto", language)
+        for measure, value in judged(f"xquad_{code}", partial(build, language=setting)).items()
+    }
 
 
 def subjects(build):
@@ -65,15 +71,6 @@ def subjects(build):
         threads[re.search("Subject:(?: *Re:)*(.*)", text)[1].strip()].add(row)
     asked = [subject for subject in threads if len(subject.split()) > 1][:1000]
     return ndcg(build(texts).search(asked, 10), [threads[subject] for subject in asked])
-
-
-def ndcg(found, relevant):
-    discounts = 1 / np.log2(np.arange(2, 12))
-    gains = [
-        sum(discounts[place] for place, hit in enumerate(hits[:10]) if hit in wanted) / discounts[: len(wanted)].sum()
-        for hits, wanted in zip(found, relevant, strict=True)
-    ]
-    return {"search nDCG@10": np.mean(gains)}
 
 
 def candidates(build):
@@ -116,13 +113,17 @@ def incremental(build):
 TASKS = {
     **{name: partial(labelled, name, True) for name in ("20ng", "20ng-stripped")},
     **{name: partial(labelled, name, False) for name in ("agnews", "stackoverflow", "thucnews_titles")},
-    **{name: partial(judged, name) for name in ("cranfield", "medline", "bugs_hadoop")},
+    **{name: partial(judged, name) for name in ("cranfield", "medline", "msmarco_sample", "faq", "bugs_hadoop")},
+    "bugs_hadoop-forms": partial(judged, "bugs_hadoop", rewrite=quality_reading.on_forms),
+    **{f"xquad_{code}": partial(xquad, code, language) for code, language in XQUAD.items()},
+    **quality_reading.TASKS,
     "20ng-subjects": subjects,
     "dictionaries": candidates,
     "incremental": incremental,
     **quality_labels.TASKS,
 }
-OURS_ALONE = ("thucnews_titles", "dictionaries", "incremental", *quality_labels.TASKS)
+OURS_ALONE = ("thucnews_titles", "dictionaries", "incremental", *quality_labels.TASKS, *quality_reading.TASKS)
+OURS_ALONE += tuple(f"xquad_{code}" for code in XQUAD)
 
 
 def report(task, system, runs):

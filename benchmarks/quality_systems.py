@@ -21,8 +21,8 @@ def best_rows(scores, k):
 class Nearbit:
     """Over HTTP, with default settings."""
 
-    def __init__(self, service, seed, texts, labels=None):
-        self.collection = service.collection(f"quality{next(_serial)}").create(seed=seed, auto_fit=False)
+    def __init__(self, service, seed, texts, labels=None, **settings):
+        self.collection = service.collection(f"quality{next(_serial)}").create(seed=seed, auto_fit=False, **settings)
         documents = [{"id": row, "text": text} for row, text in enumerate(texts)]
         for document, label in zip(documents, labels or (), strict=False):
             document["metadata"] = {"label": label}

@@ -4,12 +4,14 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from scipy.sparse import csr_array
+from scipy.sparse import block_diag, csr_array
+from sklearn.preprocessing import normalize
 
 from sketchcore.counter_hash import Stream
 from sketchcore.model import graph, reflective, term_fit
 from sketchcore.model.graph import Neighbours, nearest_neighbours
 from sketchcore.model.linear import product, transposed_product, whitened
+from sketchcore.model.multilingual import features_by_language
 from sketchcore.model.reflective import reflective_features
 from sketchcore.model.rotation import quantising_rotation
 
@@ -184,3 +186,12 @@ def test_memory_stays_far_below_a_matrix_of_all_pairs():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 6000 * 6000
+
+
+def test_each_language_is_learned_as_if_it_were_alone():
+    chance = np.random.default_rng(0)
+    parts = [csr_array(normalize(chance.random((60, 40)) < 0.2).astype(np.float32)) for _ in range(2)]
+    features = features_by_language(block_diag(parts, "csr"), np.repeat([0, 1], 60), 64, seed=0)
+    for language, (part, own) in enumerate(zip(parts, np.split(features, 2), strict=True)):
+        np.testing.assert_allclose(normalize(own), normalize(reflective_features(part, 64, seed=language)), atol=1e-5)
+        assert np.linalg.norm(part @ own, axis=1).mean() == pytest.approx(1, abs=1e-4)

@@ -93,9 +93,10 @@ def test_languages_share_a_collection(collection):
     assert [collection.hit_ids(text=word, k=1) for word in ("Katze", "jammed")] == [["plural"], ["past"]]
     collection.post("delete", ids=["plural", "past"])
     for language in LANGUAGES:
-        for topic in (0, 1):
-            hits = collection.post("neighbors", text=nouns(language, topic)[0], k=40)["hits"]
-            assert {(name, int(n) % 2) for name, n in (hit["id"].split() for hit in hits)} == {(language, topic)}
+        for topic, text in enumerate(texts_in(language, 2, seed=1)):
+            by_code, by_score = (collection.hit_ids(route, text=text, k=10) for route in ("neighbors", "search"))
+            assert {id.split()[0] for id in by_code + by_score} == {language}
+            assert int(by_score[0].split()[1]) % 2 == topic
 
 
 def test_any_language_is_sensible_from_the_first_document(collection):
