@@ -10,7 +10,7 @@ from sketchcore.text.words import BLOCK
 
 # The kinds of cue: a byte is beside a sign, may begin a letter with an accent, or is the edge of a part of a name.
 SIGN, ACCENT, EDGE = 1, 2, 3
-_UNDERSCORE, _HYPHEN, _DOT, _AT, _COLON, _SLASH, _COMMA, _PLUS, _SHARP, _SPACE, _S = b"_-.@:/,+# s"
+_UNDERSCORE, _HYPHEN, _DOT, _AT, _COLON, _SLASH, _COMMA, _PLUS, _SHARP, _AMPERSAND, _SPACE, _S = b"_-.@:/,+#& s"
 
 
 @inlined
@@ -34,13 +34,19 @@ def is_letter(byte: int) -> bool:
 
 
 @inlined
+def is_wordlike(byte: int) -> bool:
+    return is_letter(byte) | is_digit(byte) | (byte == _UNDERSCORE)
+
+
+@inlined
 def _cue(before: int, byte: int, after: int, further: int) -> int:
     """What a byte tells of the word that holds it. It has no branch, so that it is vectorised."""
-    goes_on = is_letter(further) | is_digit(further) | (further == _UNDERSCORE)
+    goes_on = is_wordlike(further)
     joins = ((after == _HYPHEN) | (after == _DOT) | (after == _AT)) & goes_on | (after == _HYPHEN) & (further < _SPACE)
     counts = ((after == _COLON) | (after == _SLASH) | (after == _COMMA)) & goes_on
     counts &= is_digit(byte) | is_digit(further)
-    signed = joins | counts | (after == _PLUS) | (after == _SHARP) | (after == JOINER) | (before == _DOT)
+    initials = ((after == _AMPERSAND) | (after == _SLASH) & ~is_wordlike(before)) & is_letter(further)
+    signed = joins | counts | initials | (after == _PLUS) | (after == _SHARP) | (after == JOINER) | (before == _DOT)
     signed &= is_letter(byte) | is_digit(byte)
     may_have_accent = (np.uint8(byte - 0xC3) <= 0xDB - 0xC3) | (byte == 0xE1)
     # A part begins at a capital after a small letter, and at the last capital of `HTTPServer`, but not of `URLs`.

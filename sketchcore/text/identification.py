@@ -16,14 +16,15 @@ from sketchcore.hash_table import HashTable
 from sketchcore.text.languages import common_words, foreign_words
 from sketchcore.text.tokens import Tokens
 
-# By ISO 639 code. A language without a stemmer keeps its code for a name.
+# By ISO 639 code. Any other language keeps its code for a name.
 _NAMES = dict(
     pair.split(":")
     for pair in """ar:arabic ary:arabic arz:arabic hy:armenian eu:basque ca:catalan cs:czech da:danish nl:dutch
     en:english eo:esperanto et:estonian fi:finnish fr:french de:german el:greek hi:hindi hu:hungarian
     id:indonesian ms:indonesian ga:irish it:italian lt:lithuanian ne:nepali no:norwegian nb:norwegian
     nn:norwegian fa:persian pl:polish pt:portuguese ro:romanian ru:russian sr:serbian hr:serbian bs:serbian
-    st:sesotho es:spanish sv:swedish ta:tamil tr:turkish yi:yiddish zh:chinese wuu:chinese yue:chinese""".split()
+    st:sesotho es:spanish sv:swedish ta:tamil tr:turkish yi:yiddish ja:japanese ko:korean th:thai vi:vietnamese
+    he:hebrew uk:ukrainian bg:bulgarian zh:chinese wuu:chinese yue:chinese""".split()
 )
 _CHARACTERS = 400  # of each text
 _LEAST_CONFIDENCE = 0.5

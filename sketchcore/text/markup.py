@@ -14,6 +14,7 @@ _BLOCKS = frozenset(
     """address article aside blockquote body br caption center dd details div dl dt fieldset figcaption figure footer
     form h1 h2 h3 h4 h5 h6 head header hr html li main nav ol p pre section summary table tbody title tr ul""".split()
 )
+_FORMATS = frozenset("a b br em font h1 h2 h3 h4 h5 h6 i img li ol p strong u ul".split())
 _UNSEEN = frozenset("script style template noscript svg iframe".split())
 _VOID = frozenset("area base br col embed hr img input link meta source track wbr".split())
 _NAMES = "|".join(sorted(_INLINE | _BLOCKS | _UNSEEN | _VOID | {"a", "td", "th", "label", "button", "o:p"}))
@@ -58,31 +59,33 @@ def shown_text(text: str, addresses: bool = False) -> str:
     return _unescaped(text)
 
 
-def is_html(text: str) -> bool:
-    """Whether it is written in tags from its start, or is prose with formatting outside any quoted code."""
+def _is_page(text: str) -> bool:
+    """Whether it is written in tags from its start, or from its second line on."""
+    ends = _END.search(text)
     if opening := _OPENING.match(text):
-        closed = _END.search(text) and text.rstrip().endswith(">")
-        if closed or opening["page"] or opening["attributes"] or (opening["nested"] and not _END.search(text)):
+        # A tag that opens a sentence is followed by a space, and is never closed.
+        is_quoted = not ends and text[opening.end() : opening.end() + 1] == " "
+        if opening["page"] or (opening["attributes"] and not is_quoted):
             return True
-    if not _END.search(text):
+        if text.rstrip().endswith(">") if ends else opening["nested"]:
+            return True
+    if not ends:
         return False
     prose = _CODE.sub(" ", text)
-    if _FORMATTING.search(prose):
-        return True
-    # A heading or a sentence of plain text, and then a page.
-    ends = len(_END.findall(prose))
     rest = prose.partition("\n")[2]
-    return ends >= _ENDS_OF_A_PAGE and bool(opening or (_OPENING.match(rest) and rest.rstrip().endswith(">")))
+    is_tagged = opening or (_OPENING.match(rest) and rest.rstrip().endswith(">"))
+    return bool(is_tagged) and len(_END.findall(prose)) >= _ENDS_OF_A_PAGE
 
 
 def _shown(text: str, addresses: bool) -> str:
-    if not is_html(text):
+    is_page = _is_page(text)
+    if not (is_page or (_END.search(text) and _FORMATTING.search(_CODE.sub(" ", text)))):
         return _unescaped(text)
-    page, first_tag = _Page(addresses), text.index("<")
+    parser, first_tag = (_Page if is_page else _Prose)(addresses), text.index("<")
     # References are escaped and read afterwards, because the parser raises on one with thousands of digits.
-    page.feed(text[first_tag:].replace("&", "&amp;"))
-    page.close()
-    return _unescaped(text[:first_tag] + "".join(page.pieces)).strip()
+    parser.feed(text[first_tag:].replace("&", "&amp;"))
+    parser.close()
+    return _unescaped(text[:first_tag] + "".join(parser.pieces)).strip()
 
 
 def _unescaped(text: str) -> str:
@@ -135,3 +138,18 @@ class _Page(HTMLParser):
     def _set_apart(self, tag: str) -> None:
         if tag not in _INLINE:
             self.pieces.append("\n" if tag in _BLOCKS else " ")
+
+
+class _Prose(_Page):
+    """Plain text with some formatting. Any other tag in it is being talked about, as in `List<String>`."""
+
+    CDATA_CONTENT_ELEMENTS = RCDATA_CONTENT_ELEMENTS = ()  # type: ignore[misc]
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag in _FORMATS or (tag in ("span", "div") and "style" in dict(attrs)):
+            super().handle_starttag(tag, attrs)
+        else:
+            self.pieces.append(self.get_starttag_text() or "")
+
+    def handle_data(self, data: str) -> None:
+        self.pieces.append(data)

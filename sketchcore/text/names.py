@@ -12,7 +12,7 @@ from sketchcore.arrays import Bytes, Hashes, Ints
 from sketchcore.compiled import inlined, kernel
 from sketchcore.intrinsics import bytes_below, lowest_bit
 from sketchcore.text.characters import code_point_at
-from sketchcore.text.cues import ACCENT, EDGE, SIGN, find_cues, is_digit, is_letter, is_lower, next_cue
+from sketchcore.text.cues import ACCENT, EDGE, SIGN, find_cues, is_digit, is_letter, is_lower, is_wordlike, next_cue
 from sketchcore.text.folding import ACCENTED, JOINER
 from sketchcore.text.tokens import span_of
 from sketchcore.text.words import Words, hash_eight, hash_letters, word_at
@@ -20,7 +20,7 @@ from sketchcore.text.words import Words, hash_eight, hash_letters, word_at
 # Anything longer is data, such as a digest or an encoded file, and has no parts worth finding.
 _LONGEST_NAME, _MOST_WORDS, _LEAST_BYTES_PER_PART = 96, 8, 2.5
 _TOKENS_PER_CUE = 8  # the most that one cue can add
-_UNDERSCORE, _HYPHEN, _DOT, _AT, _COLON, _SLASH, _COMMA, _PLUS, _SHARP, _SPACE = b"_-.@:/,+# "
+_UNDERSCORE, _HYPHEN, _DOT, _AT, _COLON, _SLASH, _COMMA, _PLUS, _SHARP, _AMPERSAND, _SPACE = b"_-.@:/,+#& "
 _BEFORE_A_DOT = np.isin(np.arange(256), [*b" \t\n\x1e(/#'\"`*"])
 _FORM_SALT = np.uint64(0xD6E8FEB86659FD93)
 
@@ -105,7 +105,7 @@ def _add_name(
             count = _add(out, count, words, a, b, own, traits)
             count = _add_parts(out, count, words, cues, a, b, share >> 1, traits)
     if last > first or dot:
-        whole = share if has_digits or is_wrapped or dot else share >> 1
+        whole = share if has_digits or is_wrapped or dot or end - last_start == 1 else share >> 1
         count = _add(out, count, words, start - dot, end + signs, whole, traits)
     if has_digits and last > first:
         count = _add_versions(out, count, words, start, end, share, traits)
@@ -136,6 +136,8 @@ def _joins(utf8: Bytes, gap: int, following: int) -> bool:
         return is_letter(before) and is_letter(after)
     if sign == _COLON:
         return is_digit(before) or is_digit(after)
+    if sign in (_AMPERSAND, _SLASH) and is_letter(before) and is_letter(after):  # AT&T and I/O, but no path
+        return not (is_wordlike(utf8[following + 1]) or (sign == _SLASH and is_wordlike(utf8[gap - 2])))
     if sign in (_SLASH, _COMMA):
         return is_digit(before) and is_digit(after)
     return sign in (_HYPHEN, _DOT, _AT)
