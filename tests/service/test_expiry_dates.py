@@ -1,6 +1,6 @@
 """An `expires_at` is read as the date that was meant, or refused. It never deletes a document by accident."""
 
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta, timezone
 
 import numpy as np
 import pandas as pd
@@ -40,6 +40,18 @@ def test_anything_else_is_refused_and_leaves_the_document(collection):
             assert advice in message
     assert failure(collection.request("PATCH", "/documents/a", json={"metadata": {}, "expires_at": 3600}))[0] == 422
     assert collection.documents() == before
+
+
+def test_today_or_a_local_time_that_has_passed_only_in_utc_is_refused(collection):
+    collection.add({"a": "kept"})
+    in_an_hour = datetime.now(timezone(timedelta(hours=-8))) + timedelta(hours=1)
+    for value in (datetime.now(UTC).date(), in_an_hour.replace(tzinfo=None)):
+        sent = {"id": "a", "text": "x", "expires_at": value.isoformat()}
+        status, _, message = collection.refusal("documents", documents=[sent])
+        assert (status, "offset" in message) == (422, True)
+    assert [each["text"] for each in collection.documents()] == ["kept"]
+    collection.add([{"id": "a", "text": "new", "expires_at": in_an_hour.isoformat()}])
+    assert [each["text"] for each in collection.documents()] == ["new"]
 
 
 def test_the_client_sends_every_kind_of_date_as_a_date(service, collection):

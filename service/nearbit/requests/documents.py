@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, PlainValidator, ValidationInfo, field_validator
@@ -12,6 +12,7 @@ from nearbit.requests.base import Choice, DocumentId, Request, Title, example
 _A_CENTURY = 100 * 366 * 86_400
 _ISO_DATE = re.compile(r"\d{4}(-\d\d-\d\d|\d{4})([Tt ].+)?")
 _EARLIEST_YEAR = 2000
+_LONGEST_DAY = timedelta(hours=36)  # from the start of a date in UTC to its end in the last time zone
 
 
 def _parse_expiry(value: Any) -> datetime:
@@ -27,7 +28,15 @@ def _parse_expiry(value: Any) -> datetime:
         )
     if moment.year < _EARLIEST_YEAR:  # many languages write an unset date as the year 1, 1900 or 1970
         raise ValueError(f"a date before {_EARLIEST_YEAR} is taken for a mistake. For no expiry, send null")
-    return moment.replace(tzinfo=moment.tzinfo or UTC)
+    if moment.tzinfo:
+        return moment
+    moment, now = moment.replace(tzinfo=UTC), datetime.now(UTC)
+    if now - _LONGEST_DAY < moment <= now:
+        raise ValueError(
+            "without an offset this is read as UTC, where it has just passed, so the document would be deleted. "
+            'Give a time with its offset, such as "2030-01-31T23:59:59-08:00", or give ttl'
+        )
+    return moment
 
 
 Expiry = Annotated[datetime, PlainValidator(_parse_expiry, json_schema_input_type=datetime)]
