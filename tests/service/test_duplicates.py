@@ -10,7 +10,7 @@ import pytest
 from nearbit.engine.duplicates.skipping import SkipRule
 from nearbit.engine.editing import delete
 from nearbit.engine.index import Index
-from nearbit.engine.intake import admitted
+from nearbit.engine.intake import validate_document
 from nearbit.results import Copy
 from tests.support.catalogs import in_event_loop, loaded
 from tests.support.copies import passage, reworded
@@ -191,7 +191,7 @@ async def test_a_write_is_judged_again_when_another_got_in_first(service, collec
     async with loaded(service.store, collection.name) as behind:
         collection.add({"a": TEXT})
         sent = {"b": NEAR, "c": OTHER, "d": OTHER}
-        arrivals = [admitted({"id": id, "text": text}, behind.config) for id, text in sent.items()]
+        arrivals = [validate_document({"id": id, "text": text}, behind.config) for id, text in sent.items()]
         fates = await asyncio.gather(*(behind.adder.add([arrival], SkipRule(0.8, None)) for arrival in arrivals))
     assert fates == [[Copy("a", 0.875)], [True], [Copy("c", 1)]]
 

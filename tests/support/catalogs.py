@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from nearbit.config import Config
 from nearbit.engine.catalog import Catalog
-from nearbit.engine.intake import admitted
+from nearbit.engine.intake import validate_document
 
 
 def catalog_at(location):
@@ -24,7 +24,7 @@ async def loaded(location, name):
 
 
 async def add(collection, documents):
-    return await collection.adder.add([admitted(document, collection.config) for document in documents])
+    return await collection.adder.add([validate_document(document, collection.config) for document in documents])
 
 
 def in_event_loop(test):

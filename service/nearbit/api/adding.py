@@ -12,7 +12,7 @@ from nearbit.config import Config
 from nearbit.engine.duplicates.skipping import SkipRule
 from nearbit.engine.ingest import Ingest
 from nearbit.errors import BodyTooLarge, InvalidRequest, LimitExceeded, NearbitError
-from nearbit.requests.base import explained
+from nearbit.requests.base import describe_errors
 from nearbit.requests.documents import NewDocument, NewDocuments
 from nearbit.requests.duplicates import AddOptions
 from nearbit.results import AddResult
@@ -64,7 +64,7 @@ async def _take_list(request: Request, ingest: Ingest, config: Config) -> None:
     try:
         documents = NewDocuments.model_validate(sent).documents
     except ValidationError as error:
-        raise InvalidRequest(explained(error)) from None
+        raise InvalidRequest(describe_errors(error)) from None
     config.require("max_batch", len(documents), "The number of documents")
     for count, document in enumerate(documents, 1):
         if ingest.is_full:

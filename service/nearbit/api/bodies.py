@@ -13,7 +13,7 @@ from nearbit.api.compression import ReadChunk, decode_content
 from nearbit.api.json_limits import check_objects, check_values, key_check
 from nearbit.config import Config
 from nearbit.errors import BodyTooLarge, InvalidJson, InvalidRequest, LimitExceeded, NearbitError, UnsupportedMediaType
-from nearbit.requests.base import explained
+from nearbit.requests.base import describe_errors
 
 JSON, NDJSON, MERGE_PATCH = "application/json", "application/x-ndjson", "application/merge-patch+json"
 
@@ -80,12 +80,12 @@ def validated[Body: BaseModel](body: bytes, model: type[Body], config: Config) -
         return model.model_validate_json(body or b"{}")
     except ValidationError as error:
         if error.error_count() > 1 or error.errors(include_input=False)[0]["type"] != "json_invalid":
-            raise InvalidRequest(explained(error)) from None
+            raise InvalidRequest(describe_errors(error)) from None
     # The lenient parser reads on past a lone surrogate, and says more exactly what else is wrong.
     try:
         model.model_validate(parsed(body, config))
     except ValidationError as error:
-        raise InvalidRequest(explained(error)) from None
+        raise InvalidRequest(describe_errors(error)) from None
     raise InvalidRequest(f"The body holds a lone surrogate, or is nested deeper than {config.describe('max_depth')}.")
 
 

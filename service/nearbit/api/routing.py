@@ -24,7 +24,7 @@ from nearbit.api.signatures import check_route
 from nearbit.engine.catalog import NAME_PATTERN, Catalog
 from nearbit.errors import InvalidRequest
 from nearbit.requests.base import Request as NoOptions
-from nearbit.requests.base import explained
+from nearbit.requests.base import describe_errors
 from nearbit.results import ErrorResult
 
 Name = Annotated[str, Path(description="The collection's name.", pattern=f"^{NAME_PATTERN}$", examples=["tickets"])]
@@ -100,7 +100,7 @@ def _options(request: Request, model: type[NoOptions]) -> NoOptions:
     try:
         return model.model_validate(dict(request.query_params), strict=False)
     except ValidationError as error:
-        raise InvalidRequest(f"In the query string, {explained(error)}") from None
+        raise InvalidRequest(f"In the query string, {describe_errors(error)}") from None
 
 
 def new_router(tag: str, prefix: str = "") -> APIRouter:

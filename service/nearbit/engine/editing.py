@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from nearbit.config import Config
 from nearbit.engine.index import Index
-from nearbit.engine.intake import check_metadata, merged
+from nearbit.engine.intake import check_metadata, merge_patch
 from nearbit.engine.loading import PAGE_DOCUMENTS, is_bulky, read_page
 from nearbit.engine.mirror import Mirror
 from nearbit.engine.records import FORMAT, Entry, State, encoded
@@ -79,7 +79,7 @@ async def patch_metadata(
         document = (await read_page(store, mirror.address, [number])).documents.get(number)
         if document is None:
             raise Outdated
-        document.metadata = merged(document.metadata, patch)
+        document.metadata = merge_patch(document.metadata, patch)
         check_metadata(document.metadata, config)
         patched.append(document.presented(code, mirror.index.version))
         entry = Entry(FORMAT, mirror.state, patched=[number])

@@ -6,7 +6,7 @@ from typing import Any
 from nearbit.engine.adding import Fate, fills_a_commit
 from nearbit.engine.catalog import Catalog, checked_name
 from nearbit.engine.duplicates.skipping import SkipRule
-from nearbit.engine.intake import Arrival, admitted
+from nearbit.engine.intake import Arrival, validate_document
 from nearbit.errors import CollectionNotFound, NearbitError
 from nearbit.results import AddResult, Copy, FailedDocument, Problem, SkippedDuplicate
 
@@ -30,7 +30,7 @@ class Ingest:
     def take(self, sent: Any, line: int | None = None) -> None:
         """The message names the `line` if the document is refused."""
         try:
-            arrival = admitted(sent, self._catalog.config)
+            arrival = validate_document(sent, self._catalog.config)
         except NearbitError as error:
             self.refuse(error, line)
             return

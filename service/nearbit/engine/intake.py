@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from nearbit.config import Config
 from nearbit.engine.records import StoredDocument, encoded
 from nearbit.errors import InvalidDocument
-from nearbit.requests.base import explained
+from nearbit.requests.base import describe_errors
 from nearbit.requests.documents import NewDocument
 
 _MAX_UTF8_BYTES = 4  # for one character
@@ -30,14 +30,14 @@ class Arrival(msgspec.Struct, gc=False):
             self.record = encoded(self.document)
 
 
-def admitted(sent: Any, config: Config) -> Arrival:
+def validate_document(sent: Any, config: Config) -> Arrival:
     """`sent` is any parsed JSON."""
     if not isinstance(sent, dict):
         raise InvalidDocument('A document is an object, such as {"id": "1", "text": "..."}.')
     try:
         new = _validated(sent)
     except ValidationError as error:
-        raise InvalidDocument(explained(error)) from None
+        raise InvalidDocument(describe_errors(error)) from None
     if new.text is None and not new.title:
         raise InvalidDocument("text: is required, unless the document has a title.")
     text = new.text or ""
@@ -74,10 +74,10 @@ def check_metadata(metadata: dict[str, Any], config: Config) -> None:
         raise _lone_surrogate("metadata") from None
 
 
-def merged(metadata: Any, patch: Any) -> Any:
+def merge_patch(metadata: Any, patch: Any) -> Any:
     """JSON Merge Patch (RFC 7386).
 
-    >>> merged({"a": {"b": 1, "c": 2}, "d": 3}, {"a": {"c": None}, "d": [4]})
+    >>> merge_patch({"a": {"b": 1, "c": 2}, "d": 3}, {"a": {"c": None}, "d": [4]})
     {'a': {'b': 1}, 'd': [4]}
     """
     if not isinstance(patch, dict):
@@ -87,12 +87,12 @@ def merged(metadata: Any, patch: Any) -> Any:
         if value is None:
             result.pop(key, None)
         else:
-            result[key] = merged(result.get(key), value)
+            result[key] = merge_patch(result.get(key), value)
     return result
 
 
 def _derived_id(text: str, metadata: dict[str, Any], title: str | None) -> str:
-    # Ids that were derived before there were titles must come out the same, or adding a file again would double it.
+    # An absent title adds nothing to the hash. Derived ids must never change, or adding a file again would double it.
     parts = [text, metadata, title] if title else [text, metadata]
     return blake2b(msgspec.json.encode(parts, order="sorted"), digest_size=16).hexdigest()
 

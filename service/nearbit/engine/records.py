@@ -105,7 +105,7 @@ def model_parts(model: bytes) -> list[bytes]:
     return [model[at : at + MODEL_PART_BYTES] for at in range(0, len(model), MODEL_PART_BYTES)]
 
 
-def decoded[Record: "Versioned"](stored: bytes, kind: type[Record]) -> Record:
+def decoded[Record: Versioned](stored: bytes, kind: type[Record]) -> Record:
     try:
         found = msgspec.json.decode(stored, type=Versioned).format
         if found > FORMAT:

@@ -82,7 +82,7 @@ class TextQuery(Request):
         return with_title(self.title, self.text or "") if self.title else self.text
 
 
-def explained(error: ValidationError) -> str:
+def describe_errors(error: ValidationError) -> str:
     """One sentence that names each faulty field, and quotes no value."""
     problems = []
     for detail in error.errors(include_url=False, include_input=False)[:_MOST_NAMED]:

@@ -28,14 +28,14 @@ def refusal(error: ResponseError, endpoint: Endpoint) -> NearbitError:
         return StoreFull("Redis has reached maxmemory. Delete documents, or give it more.")
     if error.status_code == "WRONGTYPE":
         return overwritten()
-    return StoreUnavailable(explained(error, endpoint))
+    return StoreUnavailable(describe_failure(error, endpoint))
 
 
 def overwritten() -> UnreadableCollection:
     return UnreadableCollection("A Redis key of this collection was overwritten. Restore the collection or drop it.")
 
 
-def explained(error: Exception, endpoint: Endpoint) -> str:
+def describe_failure(error: Exception, endpoint: Endpoint) -> str:
     return f"Redis at {endpoint} {_fault(error)}"
 
 

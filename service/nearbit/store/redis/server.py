@@ -15,7 +15,7 @@ from redis.asyncio.connection import AbstractConnection, Connection, SSLConnecti
 from redis.exceptions import ConnectionError, RedisError, ResponseError
 
 from nearbit.errors import StoreUnavailable
-from nearbit.store.redis.failures import explained
+from nearbit.store.redis.failures import describe_failure
 from nearbit.store.redis.url import Endpoint, Login, RedisUrl
 
 Command = tuple[str | bytes | int, ...]
@@ -63,7 +63,7 @@ class Server:
         try:
             await self.read(*_INFO)
         except ResponseError as error:
-            raise StoreUnavailable(explained(error, self.endpoint)) from None
+            raise StoreUnavailable(describe_failure(error, self.endpoint)) from None
         return self.info
 
     async def read(self, *command: str | bytes | int, asking: bool = False) -> Any:
@@ -143,7 +143,7 @@ class Server:
                         raise
                     replies = await self._send(connection, commands)  # it may have died while idle
         except (RedisError, OSError) as error:
-            message = explained(error, self.endpoint)
+            message = describe_failure(error, self.endpoint)
             self._silence = message if time.monotonic() - began >= min(_SLOW_SECONDS, seconds / 2) else ""
             raise StoreUnavailable(message) from None
         self._silence = ""

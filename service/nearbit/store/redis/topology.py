@@ -8,7 +8,7 @@ from redis.crc import REDIS_CLUSTER_HASH_SLOTS
 from redis.exceptions import ResponseError
 
 from nearbit.errors import StoreUnavailable
-from nearbit.store.redis.failures import explained
+from nearbit.store.redis.failures import describe_failure
 from nearbit.store.redis.inspection import check_role, fields, replica_lags
 from nearbit.store.redis.server import Server
 from nearbit.store.redis.url import Endpoint, Login, RedisUrl
@@ -92,7 +92,7 @@ class Topology:
             replicas = [fields(replica) for replica in await sentinel.read("SENTINEL", "REPLICAS", service)]
             address = await sentinel.read("SENTINEL", "GET-MASTER-ADDR-BY-NAME", service)
         except ResponseError as error:
-            raise StoreUnavailable(explained(error, endpoint)) from None
+            raise StoreUnavailable(describe_failure(error, endpoint)) from None
         if not address:
             raise StoreUnavailable(f"The sentinel at {endpoint} has just stopped watching '{service}'.")
         host, port = address
@@ -133,7 +133,7 @@ class Topology:
                     return node, ranges
                 cut_off.append((node, ranges))
             except ResponseError as error:
-                faults.append(explained(error, node))
+                faults.append(describe_failure(error, node))
             except StoreUnavailable as error:
                 faults.append(str(error))
         if not cut_off:
