@@ -75,6 +75,17 @@ def test_a_lost_collection_that_is_restored_takes_writes_again(here, stored):
     assert here.info()["settings"]["auto_fit"] is False
 
 
+def test_documents_that_the_store_loses_are_reported_and_no_longer_counted(site, here, stored):
+    here.add({"evicted": "printer", "kept": "printer jams"})
+    before = losses(site.workers[0], "lost_documents")
+    stored.commit(Entry(FORMAT, stored.state), removed_documents=[0])  # the entry says nothing of it
+    hits = here.post("search", text="printer", include_text=True)["hits"]
+    assert [hit["text"] for hit in hits] == ["printer jams"]
+    assert here.info()["documents"] == 1
+    assert losses(site.workers[0], "lost_documents") == before + 1
+    assert f"ERROR The store has lost documents of '{here.name}'" in site.workers[0].log.read_text()
+
+
 def test_a_write_makes_a_dropped_collection_anew(site, here, there):
     for dropping, writing in ((here, there), (there, here), (here, here)):
         writing.info()

@@ -43,7 +43,7 @@ def test_no_route_mixes_the_versions_of_a_document_that_keeps_changing(here, the
             assert (fetched["text"], fetched["code"]) in [(OPEN, open_code), (SECRET, secret_code)]
 
 
-def test_a_document_that_is_replaced_meanwhile_is_not_dropped(here, there):
+def test_a_document_that_is_replaced_meanwhile_is_not_dropped(site, here, there):
     here.add([version(OPEN, "public", "first"), version(OPEN, "public")])
     edits = cycle([f"{OPEN} one", f"{OPEN} two"])
     with repeating(lambda: there.add([version(next(edits), "public")])):
@@ -51,6 +51,7 @@ def test_a_document_that_is_replaced_meanwhile_is_not_dropped(here, there):
             assert here.hit_ids(text=OPEN, include_text=True) == ["first", "x"]
             assert here.hit_ids("duplicates", id="first") == ["x"]
             assert [group["id"] for group in here.post("duplicates")["groups"]] == ["first"]
+    assert f"'{here.name}'" not in site.workers[0].log.read_text(), "a replacement is no loss"
 
 
 @pytest.mark.parametrize(

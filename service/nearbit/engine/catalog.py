@@ -157,6 +157,7 @@ class Catalog:
             await self.monitor.check(name)
             collection = Collection(self.store, await self._load_unless_damaged(name), self._fitter, self.config)
             collection.replica.on_rollback = self.monitor.record_rollback
+            collection.replica.on_lost_documents = self.monitor.record_lost_documents
             self._collections[name] = collection
             return collection
         finally:

@@ -30,7 +30,7 @@ class HitTexts:
         unread = versions.take([at for at, digest in enumerate(versions.digests) if digest not in self._texts])
         size = sum(self._texts[digest].length for digest in versions.digests if digest in self._texts)
         complete = True
-        async for asked, page in read_versions(self._store, mirror.address, unread):
+        async for asked, page in read_versions(self._store, mirror, unread):
             for id, number, digest in zip(*asked, strict=True):
                 if document := page.documents.get(number):
                     self._texts[digest] = StoredDocument(id, document.text, title=document.title)

@@ -40,6 +40,7 @@ class Mirror:
         self.advancing = asyncio.Lock()  # held by whoever moves the position or renumbers the rows
         self.caught_up = True
         self.clock = StoreClock(store)
+        self.not_in_store: set[int] = set()  # numbers that a reader did not find, until the replica has checked why
         self._gate = Gate()
         self._added: deque[int] = deque()
         self._patched: set[int] = set()

@@ -27,7 +27,7 @@ async def documents_by_id(collection: Collection, ids: Sequence[str]) -> dict[st
     for _ in range(READ_ATTEMPTS):
         mirror = collection.replica.serving
         versions, codes = await mirror.read(partial(_locate, ids), slow=is_bulky(len(ids)))
-        async for _, page in read_versions(collection.store, mirror.address, versions):
+        async for _, page in read_versions(collection.store, mirror, versions):
             for number, document in page.documents.items():
                 found[document.id] = document.presented(codes[number], mirror.index.version)
                 size += document.length
@@ -59,7 +59,7 @@ async def list_page(collection: Collection, limit: int, cursor: str | None) -> D
 
     versions, codes = await mirror.read(upcoming, slow=is_bulky(limit))
     numbers, documents, covered, size = [*codes], [], 0, 0
-    async for _, page in read_versions(collection.store, mirror.address, versions):
+    async for _, page in read_versions(collection.store, mirror, versions):
         for number, document in page.documents.items():
             documents.append(document.presented(codes[number], mirror.index.version))
             size += document.length + len(encoded(document.metadata))

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from nearbit.engine.concurrency import SharedCall
+from nearbit.engine.loading import is_bulky
 from nearbit.engine.mirror import LostPosition, Mirror, not_found
 from nearbit.errors import StoreUnavailable
 from nearbit.store.contract import Store
@@ -32,6 +33,7 @@ class Replica:
         self.store, self.name = store, serving.address.name
         self.serving = serving
         self.on_rollback: Callable[[str], None] = lambda name: None  # told when the store has gone backwards
+        self.on_lost_documents: Callable[[str], None] = lambda name: None
         self._shared = SharedCall()
         self._successor: _Successor | None = None
 
@@ -73,7 +75,9 @@ class Replica:
         self._discard_successor()
 
     async def _sync(self) -> None:
-        before = self.serving.position
+        mirror = self.serving
+        before, not_in_store = mirror.position, mirror.not_in_store
+        mirror.not_in_store = set()  # the head that is read next may be too early to explain later ones
         head = await self.store.head(self.name)
         if head is None:
             raise not_found(self.name)
@@ -82,8 +86,16 @@ class Replica:
                 await self.serving.follow()
             except LostPosition:
                 await self._reload()
+        if not_in_store and mirror is self.serving:
+            await self._check_deleted(not_in_store)
         if self._successor or self.serving.state.staged or not self.serving.has_current_model:
             await self._track_model()
+
+    async def _check_deleted(self, numbers: set[int]) -> None:
+        """The store lacks these documents. Unless the log has deleted them, they are lost, as by an eviction."""
+        if await self.serving.read(lambda index: len(index.rows_numbered(numbers)), slow=is_bulky(len(numbers))):
+            await self._reload()
+            self.on_lost_documents(self.name)
 
     async def _reload(self) -> None:
         self._discard_successor()

@@ -19,7 +19,7 @@ class StoreMonitor:
     """
 
     def __init__(self, store: Store) -> None:
-        self.losses = {"vanished": 0, "rolled_back": 0}  # how often a collection has, since the start
+        self.losses = {"vanished": 0, "rolled_back": 0, "lost_documents": 0}  # events since the start
         self._store = store
         self._known: dict[str, Address] = {}
         self._lost: set[str] = set()  # these stay in `_known`, under the address that they had
@@ -67,6 +67,10 @@ class StoreMonitor:
     def record_rollback(self, name: str) -> None:
         self.losses["rolled_back"] += 1
         logger.error("The store has gone back to an earlier state of '%s', so its latest writes are lost.", name)
+
+    def record_lost_documents(self, name: str) -> None:
+        self.losses["lost_documents"] += 1
+        logger.error("The store has lost documents of '%s', which nobody deleted. Were they evicted?", name)
 
     async def _check_changed(self) -> None:
         differing = await self._store.addresses() ^ set(self._known.values())

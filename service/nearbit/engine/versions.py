@@ -16,7 +16,7 @@ from nearbit.engine.mirror import Mirror
 from nearbit.engine.replica import Replica
 from nearbit.engine.selecting import is_slow
 from nearbit.errors import StoreUnavailable
-from nearbit.store.contract import Address, Store
+from nearbit.store.contract import Store
 from sketchcore.arrays import Ints
 
 READ_ATTEMPTS = 100
@@ -48,11 +48,12 @@ class Versions(NamedTuple):
         )
 
 
-async def read_versions(store: Store, address: Address, versions: Versions) -> AsyncIterator[tuple[Versions, Page]]:
+async def read_versions(store: Store, mirror: Mirror, versions: Versions) -> AsyncIterator[tuple[Versions, Page]]:
     """Each page's share of `versions`, and those of its documents that the store still holds in that version."""
     done = 0
-    async for page in read_pages(store, address, versions.numbers):
+    async for page in read_pages(store, mirror.address, versions.numbers):
         asked = versions.take(range(done, done := done + page.covered))
+        mirror.not_in_store.update(number for number in asked.numbers if number not in page.documents)
         intact = {
             number: document
             for number, digest in zip(asked.numbers, asked.digests, strict=True)
@@ -67,7 +68,7 @@ async def read_latest(
     """As `read_versions`, but a document that was replaced meanwhile comes last, if it still passes the filter."""
     for _ in range(READ_ATTEMPTS):
         lost: list[str] = []
-        async for asked, page in read_versions(replica.store, mirror.address, versions):
+        async for asked, page in read_versions(replica.store, mirror, versions):
             lost += [id for id, number in zip(asked.ids, asked.numbers, strict=True) if number not in page.documents]
             yield page
         if not lost:

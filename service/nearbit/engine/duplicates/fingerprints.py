@@ -53,7 +53,7 @@ class Fingerprinted:
         count, rows, versions = await self.mirror.read(missing, slow=is_bulky(len(self.index.ids) - self.count))
         self._rows = with_room(self._rows, count)
         self.missed = [row for row in self.missed if self.index.visible[row]]
-        async for page in shingled_pages(store, self.mirror.address, versions):
+        async for page in shingled_pages(store, self.mirror, versions):
             self.missed += rows[page.span][page.gone].tolist()
             self._rows[rows[page.span]] = await run(fingerprints_of, page.shingles, slow=page.bulky)
         self.count = count

@@ -90,7 +90,7 @@ class Skipper:
     ) -> dict[int, Copy]:
         """Verify candidate pairs of a position and a place in `stored`, the earliest stored documents first."""
         found: dict[int, Copy] = {}
-        async for page in shingled_pages(store, mirror.address, stored):
+        async for page in shingled_pages(store, mirror, stored):
             here = (page.span.start <= places) & (places < page.span.stop)
             ours, theirs = positions[here], places[here] - page.span.start
             slow = self._bulky or page.bulky

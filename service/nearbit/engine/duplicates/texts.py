@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from nearbit.engine.concurrency import run
 from nearbit.engine.loading import Page, is_bulky
+from nearbit.engine.mirror import Mirror
 from nearbit.engine.versions import Versions, read_versions
-from nearbit.store.contract import Address, Store
+from nearbit.store.contract import Store
 from sketchcore.text.shingles import Shingles
 
 _QUICK_SHINGLES = 20_000  # about half a millisecond
@@ -36,9 +37,9 @@ async def shingle_page(page: Page) -> tuple[list[str], Shingles]:
     return [document.id for document in documents], await shingled([document.content for document in documents])
 
 
-async def shingled_pages(store: Store, address: Address, versions: Versions) -> AsyncIterator[ShingledPage]:
+async def shingled_pages(store: Store, mirror: Mirror, versions: Versions) -> AsyncIterator[ShingledPage]:
     done = 0
-    async for asked, page in read_versions(store, address, versions):
+    async for asked, page in read_versions(store, mirror, versions):
         documents = map(page.documents.get, asked.numbers)
         shingles = await shingled([document.content if document else "" for document in documents])
         gone = [at for at, number in enumerate(asked.numbers) if number not in page.documents]
