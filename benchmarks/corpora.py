@@ -1,9 +1,11 @@
 """Read the corpora, which are not part of the project. docs/benchmarks.md says what the folder holds."""
 
+import csv
 import gzip
 import json
 import os
 import random
+from collections import defaultdict
 from pathlib import Path
 
 
@@ -34,6 +36,20 @@ def split(name, part):
         for strip in ("header", "footer", "quoting"):
             found = [*map(getattr(newsgroups, f"strip_newsgroup_{strip}"), found)]
     return found, [row["label"] for row in rows]
+
+
+def judgements(name):
+    """A corpus's texts, and the places of those that are relevant to each query. A bug report's query is its place."""
+    rows, relevant, has_pairs = read(name), defaultdict(set), name == "bugs_hadoop"
+    place = {row["id"]: n for n, row in enumerate(rows)}
+    with (folder() / f"{name}.{'pairs' if has_pairs else 'qrels'}.tsv").open() as lines:
+        for first, second, *grade in csv.reader(lines, delimiter="\t"):
+            if has_pairs:
+                relevant[place[first]].add(place[second])
+                relevant[place[second]].add(place[first])
+            elif int(grade[0]) > 0:
+                relevant[first].add(place.get(second, second))
+    return texts(rows), dict(relevant)
 
 
 def stored_and_asked(name, asked=1000):

@@ -4,7 +4,6 @@ A labelled corpus stores `train` and queries with `test`, and a hit is right whe
 """
 
 import argparse
-import csv
 import random
 import re
 from collections import defaultdict
@@ -12,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks import corpora, quality_labels, quality_reading
+from benchmarks import corpora, quality_labels, quality_reading, quality_thresholds
 from benchmarks.corpora import split
 from benchmarks.measures import ndcg, precision
 from benchmarks.quality_systems import MiniLm, Nearbit, Words
@@ -38,15 +37,7 @@ def labelled(name, searched, build):
 
 
 def judged(name, build, rewrite=None):
-    rows, relevant = corpora.read(name), defaultdict(set)
-    texts, row_of, by_id = corpora.texts(rows), {row["id"]: n for n, row in enumerate(rows)}, name == "bugs_hadoop"
-    with (corpora.folder() / f"{name}.{'pairs' if by_id else 'qrels'}.tsv").open() as lines:
-        for first, second, *grade in csv.reader(lines, delimiter="\t"):
-            if by_id:
-                relevant[row_of[second]].add(row_of[first])
-                relevant[row_of[first]].add(row_of[second])
-            elif int(grade[0]) > 0:
-                relevant[first].add(row_of.get(second, second))
+    (texts, relevant), by_id = corpora.judgements(name), name == "bugs_hadoop"
     texts = rewrite(texts, relevant) if rewrite else texts
     queries = dict(enumerate(texts)) if by_id else {row["id"]: row["text"] for row in corpora.read(f"{name}.queries")}
     asked = [query for query in queries if query in relevant]
@@ -117,13 +108,14 @@ TASKS = {
     "bugs_hadoop-forms": partial(judged, "bugs_hadoop", rewrite=quality_reading.on_forms),
     **{f"xquad_{code}": partial(xquad, code, language) for code, language in XQUAD.items()},
     **quality_reading.TASKS,
+    **quality_thresholds.TASKS,
     "20ng-subjects": subjects,
     "dictionaries": candidates,
     "incremental": incremental,
     **quality_labels.TASKS,
 }
 OURS_ALONE = ("thucnews_titles", "dictionaries", "incremental", *quality_labels.TASKS, *quality_reading.TASKS)
-OURS_ALONE += tuple(f"xquad_{code}" for code in XQUAD)
+OURS_ALONE += (*quality_thresholds.TASKS, *(f"xquad_{code}" for code in XQUAD))
 
 
 def report(task, system, runs):

@@ -34,8 +34,11 @@ class Nearbit:
         return np.frombuffer(bytes.fromhex("".join(codes)), np.uint8).reshape(len(texts), -1)
 
     def search(self, texts, k, **options):
+        return [[row for row, _ in hits] for hits in self.scored(texts, k, **options)]
+
+    def scored(self, texts, k, **options):
         found = in_batches(self.collection, [{"text": text, "k": k, **options} for text in texts])
-        return [[int(hit["id"]) for hit in hits] for hits in found]
+        return [[(int(hit["id"]), hit["score"]) for hit in hits] for hits in found]
 
     def classify(self, texts):
         return [label for label, _ in self.best_labels(texts)]

@@ -1,7 +1,7 @@
 """Find the words of a script without spaces, with no dictionary, so that its terms can be shown as words.
 
-A word is followed and preceded by many different characters, and a fragment by few. That is the branching entropy of
-Magistry and Sagot, "Unsupervized Word Segmentation: the case for Mandarin Chinese" (2012).
+A word is followed and preceded by many different characters, and a fragment by few. So the entropy of what comes
+next rises at a word's end, and the division with the greatest rises is taken.
 """
 
 from collections import Counter

@@ -46,6 +46,8 @@ def test_shared_terms_are_marked_as_each_hit_spells_them(console, collection):
         ("café office", "A cafe\u0301 by the ｏｆﬁｃｅ", ["cafe\u0301", "ｏｆﬁｃｅ"]),
         ("izmir οδός", "😀 İzmir και ΟΔΌΣ", ["İzmir", "ΟΔΌΣ"]),
         ("keyboard", "one key\xadboard", ["key\xadboard"]),
+        ("export C++", "The OrderExportWorker in C++", ["OrderExportWorker", "C"]),
+        ("hoa don", "Thanh toán hóa đơn", ["hóa đơn"]),
         ("打印机", "我的打印机又卡纸了", ["打印机"]),
         ("データ", "そのﾃﾞｰﾀは", ["ﾃﾞｰﾀ"]),
     ]

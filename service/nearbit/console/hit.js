@@ -47,5 +47,5 @@ export function metadataOf({ metadata }) {
   );
 }
 
-/** Roughly, but quickly even in megabytes. A word holds nothing that is special in a pattern. */
-const placeOf = (term, text) => (term ? Math.max(0, text.search(new RegExp(term.words[0], "i"))) : 0);
+/** Roughly, but quickly even in megabytes. */
+const placeOf = (term, text) => (term ? Math.max(0, text.search(new RegExp(RegExp.escape(term.words[0]), "i"))) : 0);

@@ -1,4 +1,4 @@
-// Find words in a text as it is spelt. These rules follow sketchcore/text/{characters,tokens}.py.
+// Find words in a text as it is spelt. These rules follow sketchcore/text/{characters,names}.py.
 
 const INVISIBLE = String.raw`\xad\u034f\u061c\u180b-\u180f\u200c-\u200f\u2060\ufe00-\ufe0f\ufeff\u{e0100}-\u{e01ef}`;
 // Half-width kana and Hangul jamo are here because normalising turns them into the other ranges.
@@ -7,6 +7,8 @@ const ATTACHED = String.raw`[\p{M}\u1160-\u11ff\uff9e\uff9f${INVISIBLE}]`;
 const LETTER = String.raw`[[\p{L}\p{N}_]--${UNSPACED}]`;
 const WORD = new RegExp(`(${UNSPACED})${ATTACHED}*|${LETTER}[${LETTER}${ATTACHED}]*`, "gv");
 const INVISIBLES = new RegExp(`[${INVISIBLE}]`, "gv");
+const PART_EDGE = /_|(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll})|(?<=\p{L})(?=\d)|(?<=\d)(?=\p{L})/v;
+const SIGNS = /[-.@:/,&+#]/;
 
 const LEAST_SHARE_OF_BEST = 0.15;
 
@@ -30,11 +32,17 @@ function wordsOf(text) {
 /** The spans of `text` that spell a hit's `terms`. Those that add next to nothing, such as "the", are left out. */
 export function sharedSpans(text, terms) {
   const telling = terms.filter((term) => term.score >= LEAST_SHARE_OF_BEST * terms[0].score);
-  const wanted = new Set(telling.flatMap((term) => term.words.map(folded)));
+  const wanted = new Set(telling.flatMap((term) => term.words.flatMap((name) => name.split(SIGNS).map(folded))));
   const words = wordsOf(text);
   const pairs = (left, right) =>
     left?.isUnspaced && right?.isUnspaced && left.end === right.start && wanted.has(left.word + right.word);
-  const isShared = (each, at) => wanted.has(each.word) || pairs(words[at - 1], each) || pairs(each, words[at + 1]);
+  const hasPart = ({ start, end }) =>
+    text
+      .slice(start, end)
+      .split(PART_EDGE)
+      .some((part) => part && wanted.has(folded(part)));
+  const isShared = (each, at) =>
+    wanted.has(each.word) || hasPart(each) || pairs(words[at - 1], each) || pairs(each, words[at + 1]);
   return joined(text, words.filter(isShared));
 }
 
