@@ -19,7 +19,9 @@ _LONGEST_WORD, _MOST_PAIRS = 6, 1 << 18
 def words_of_pairs(tokens: Tokens) -> dict[int, bytes]:
     """By the hash of a pair of characters: the word in which it mostly stands, if there is one."""
     starts, ends = tokens.spans.T
-    pairs = 1 + np.flatnonzero((starts[1:] == starts[:-1]) & (tokens.utf8[ends[:-1]] == JOINER))[:_MOST_PAIRS]
+    # A pair's token follows that of its first character, and reaches past the joiner.
+    is_pair = (starts[1:] == starts[:-1]) & (ends[1:] > ends[:-1]) & (tokens.utf8[ends[:-1]] == JOINER)
+    pairs = 1 + np.flatnonzero(is_pair)[:_MOST_PAIRS]
     if not len(pairs):
         return {}
     # The characters in order, each run between two gaps. A gap is unlike any other character.

@@ -12,6 +12,9 @@ from hypothesis import strategies as st
 from sketchcore import with_title
 from sketchcore.counter_hash import Stream
 from sketchcore.hash_table import HashTable
+from sketchcore.model.fit import fit_model
+from sketchcore.model.model import Model
+from sketchcore.model.settings import ModelSettings
 from sketchcore.text import stemming
 from sketchcore.text.languages import stems
 from sketchcore.text.reader import DocumentReader, read_words
@@ -91,6 +94,15 @@ def test_tokens_with_one_hash_have_one_term(some):
     tokens = READER.tokenise(some)
     pairs = set(zip(tokens.hashes, READER.stem(tokens, np.arange(len(tokens.hashes))), strict=True))
     assert len(pairs) == len(set(tokens.hashes))
+
+
+@settings(quick, max_examples=60)
+@given(st.lists(awkward_texts, max_size=6), st.sampled_from([1, 20]), st.sampled_from(["auto", "turkish", "none"]))
+def test_any_texts_give_a_model_that_can_be_stored(some, repeats, language):
+    model = fit_model(some * repeats, ModelSettings(language=language))
+    assert np.isfinite(model.vectors(some)).all()
+    assert len(model.is_telling) == len(model.vocabulary)
+    np.testing.assert_array_equal(Model.from_bytes(model.to_bytes()).codes(some), model.codes(some))
 
 
 def test_hashes_never_change():
