@@ -30,16 +30,16 @@ class Bags(NamedTuple):
 
 def count_terms(tokens: Tokens, token_terms: Ints, new_terms: Hashes, known: int) -> Bags:
     """Each text's distinct terms, valued at (1 + ln count) x their greatest share. A part share counts in part."""
-    slots = known + len(new_terms)
-    zeros = borrowed_zeros(2 * slots)[: 2 * slots].view(np.uint64)
+    zeros = borrowed_zeros(2 * (known + len(new_terms)))
     return Bags(*_count(tokens.offsets, token_terms, tokens.shares, tokens.forms, zeros), new_terms)
 
 
 @kernel
 def _count(
-    token_offsets: Ints, token_terms: Ints, shares: Bytes, forms: Bytes, seen: Hashes
+    token_offsets: Ints, token_terms: Ints, shares: Bytes, forms: Bytes, zeros: Floats
 ) -> tuple[Ints, Ints, Floats]:
     """`seen` holds each term's count above its lowest byte, and its greatest share in that byte."""
+    seen = zeros[: len(zeros) // 2 * 2].view(np.uint64)
     offsets, filled, eight = np.zeros(len(token_offsets), np.int64), np.uint64(0), np.uint64(8)
     terms, values = np.empty(len(token_terms), np.int32), np.empty(len(token_terms), np.float32)
     for text in range(len(offsets) - 1):

@@ -59,9 +59,8 @@ def shown_text(text: str, addresses: bool = False) -> str:
     return _unescaped(text)
 
 
-def _is_page(text: str) -> bool:
-    """Whether it is written in tags from its start, or from its second line on."""
-    ends = _END.search(text)
+def _is_page(text: str, ends: bool) -> bool:
+    """Whether it is written in tags from its start, or from its second line on. `ends` if any tag in it does."""
     if opening := _OPENING.match(text):
         # A tag that opens a sentence is followed by a space, and is never closed.
         is_quoted = not ends and text[opening.end() : opening.end() + 1] == " "
@@ -78,8 +77,9 @@ def _is_page(text: str) -> bool:
 
 
 def _shown(text: str, addresses: bool) -> str:
-    is_page = _is_page(text)
-    if not (is_page or (_END.search(text) and _FORMATTING.search(_CODE.sub(" ", text)))):
+    ends = bool(_END.search(text))
+    is_page = _is_page(text, ends)
+    if not (is_page or (ends and _FORMATTING.search(_CODE.sub(" ", text)))):
         return _unescaped(text)
     parser, first_tag = (_Page if is_page else _Prose)(addresses), text.index("<")
     # References are escaped and read afterwards, because the parser raises on one with thousands of digits.
@@ -89,7 +89,8 @@ def _shown(text: str, addresses: bool) -> str:
 
 
 def _unescaped(text: str) -> str:
-    return _ENTITY.sub(lambda entity: _character(entity[0]), text) if _holds(text, "&", _ENTITY) else text
+    is_escaped = "&" in text and _holds(text, "&", _ENTITY)
+    return _ENTITY.sub(lambda entity: _character(entity[0]), text) if is_escaped else text
 
 
 def _holds(text: str, sign: str, pattern: re.Pattern[str]) -> bool:

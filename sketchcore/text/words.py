@@ -38,7 +38,7 @@ def find_words(utf8: Bytes, bounds: Ints) -> Words:
     """Text `i` is the bytes `bounds[i]:bounds[i + 1]`, and ends in a line break. One more comes before the first."""
     letters, blocks, one = _letters(utf8), len(utf8) // BLOCK + 1, np.uint64(1)
     starts, earlier = np.empty(blocks, np.uint64), np.empty(blocks, np.int64)
-    edges, count, carry = np.empty(len(utf8) + 1, np.uint32), np.uint64(0), np.uint64(0)
+    edges, count, carry = np.empty(len(utf8) + 8, np.uint32), np.uint64(0), np.uint64(0)
     line_starts, lines = np.empty(len(utf8) // 2 + 2, np.int64), 0
     line_starts[0] = 0
     for block in range(blocks):
@@ -46,9 +46,12 @@ def find_words(utf8: Bytes, bounds: Ints) -> Words:
         inside = ~bytes_below(letters, base, _UNDERSCORE)
         changes, carry = inside ^ (inside << one | carry), inside >> np.uint64(BLOCK - 1)
         starts[block], earlier[block] = changes & inside, (count + one) >> one
+        filled, count = count, count + np.uint64(popcount(changes))
         while changes:
-            edges[count] = base + np.uint64(lowest_bit(changes))
-            changes, count = changes & (changes - one), count + one
+            # Eight at a time, though some be spare, since the processor cannot predict where the loop ends.
+            for _ in range(8):
+                edges[filled] = base + np.uint64(lowest_bit(changes))
+                changes, filled = changes & (changes - one), filled + one
         line_ends = ~inside & ~bytes_below(letters, base, _LINE_END)
         while line_ends:
             line_starts[lines + 1] = _words_before(starts, earlier, base + np.uint64(lowest_bit(line_ends)))
