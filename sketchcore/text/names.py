@@ -14,7 +14,7 @@ from sketchcore.intrinsics import bytes_below, lowest_bit
 from sketchcore.text.characters import code_point_at
 from sketchcore.text.cues import ACCENT, EDGE, SIGN, find_cues, is_digit, is_letter, is_lower, is_wordlike, next_cue
 from sketchcore.text.folding import ACCENTED, JOINER
-from sketchcore.text.tokens import span_of
+from sketchcore.text.spellings import is_spelt, span_of
 from sketchcore.text.words import Words, hash_eight, hash_letters, word_at
 
 # Anything longer is data, such as a digest or an encoded file, and has no parts worth finding.
@@ -188,19 +188,6 @@ def _add_versions(out: _Output, count: int, words: Words, start: int, end: int, 
             count = _add(out, count, words, first, at, share, traits)
         at += 1
     return count
-
-
-@inlined
-def is_spelt(utf8: Bytes, at: int, start: int, end: int) -> bool:
-    """Whether a byte of a token counts. Signs that join do not, unless they stand between digits or lead a name."""
-    byte = utf8[at]
-    if byte == _COMMA:  # thousands
-        return not (at + 4 == end or (at + 4 < end and not is_digit(utf8[at + 4]) and is_digit(utf8[at + 3])))
-    if byte > _SPACE and byte not in (_UNDERSCORE, _HYPHEN, _DOT):
-        return True
-    if at == start:
-        return byte == _DOT  # type: ignore[no-any-return]
-    return at + 1 < end and is_digit(utf8[at - 1]) and is_digit(utf8[at + 1])
 
 
 @inlined

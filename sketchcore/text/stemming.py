@@ -11,8 +11,8 @@ from sketchcore.hash_table import HashTable
 from sketchcore.text.characters import code_point_at
 from sketchcore.text.folding import JOINER, unaccented
 from sketchcore.text.languages import AUTO, NO_LANGUAGE, WORDS_PER_CALL, common_words, stems
-from sketchcore.text.names import is_spelt
-from sketchcore.text.tokens import Form, Tokens, span_of
+from sketchcore.text.spellings import is_spelt, span_of, spell
+from sketchcore.text.tokens import Form, Tokens
 from sketchcore.text.words import hash_spaced
 
 type Stem = Callable[[Tokens, Ints], Hashes]
@@ -117,7 +117,7 @@ def _scripts_of(language: str) -> set[int]:
 
 
 def _spellings(tokens: Tokens, positions: Ints) -> list[bytes]:
-    spaced = _gather(tokens.utf8, tokens.spans, positions).tobytes().lower()
+    spaced = spell(tokens.utf8, tokens.spans, positions, True).tobytes().lower()
     words = spaced.split()
     if not spaced.isascii():
         for place in np.flatnonzero(tokens.forms[positions] == Form.UNACCENTED).tolist():
@@ -172,20 +172,3 @@ def _kind(utf8: Bytes, start: int, end: int, endings: Bools) -> int:
         return _ASCII if endings[ending] else _AS_WRITTEN
     point = code_point_at(utf8, np.uint64(first))[0] if utf8[first] >= 0x80 else np.int64(utf8[first])
     return _SCRIPT_OF[point] if point < len(_SCRIPT_OF) else _AS_WRITTEN
-
-
-@kernel
-def _gather(utf8: Bytes, spans: Ints, positions: Ints) -> Bytes:
-    """The bytes that the tokens' hashes are made of, with a space after each."""
-    length = 0
-    for token in positions:
-        length += int(spans[token, 1] - spans[token, 0]) + 1
-    words, filled = np.empty(length, np.uint8), 0
-    for token in positions:
-        start, end = span_of(spans, token)
-        for at in range(start, end):
-            words[filled] = utf8[at]
-            filled += is_spelt(utf8, at, start, end)
-        words[filled] = 32
-        filled += 1
-    return words[:filled]

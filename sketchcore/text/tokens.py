@@ -4,12 +4,9 @@ from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
-import numpy as np
-
 from sketchcore.arrays import Bytes, Hashes, Ints
-from sketchcore.compiled import inlined, kernel
+from sketchcore.text.spellings import spell
 
-_SPACE = ord(" ")
 _CHUNK_CHARACTERS, _CHUNK_TEXTS = 1 << 21, 1 << 13
 
 # How much an ordinary word counts. Others count more or less, by where they stand.
@@ -36,7 +33,7 @@ class Tokens(NamedTuple):
 
     def spellings(self, positions: Ints) -> list[bytes]:
         """The tokens as they are written, in lower case."""
-        return _gather(self.utf8, self.spans, positions).tobytes().lower().split()
+        return spell(self.utf8, self.spans, positions, False).tobytes().lower().split()
 
 
 def in_chunks(texts: Iterable[str]) -> Iterator[list[str]]:
@@ -56,24 +53,3 @@ def in_chunks(texts: Iterable[str]) -> Iterator[list[str]]:
             chunk, characters = [], 0
     if chunk:
         yield chunk
-
-
-@inlined
-def span_of(spans: Ints, token: int) -> tuple[int, int]:
-    """Signed, as numba makes a float of a difference that mixes signed and unsigned numbers."""
-    return np.int64(spans[token, 0]), np.int64(spans[token, 1])  # type: ignore[return-value]
-
-
-@kernel
-def _gather(utf8: Bytes, spans: Ints, positions: Ints) -> Bytes:
-    length = 0
-    for token in positions:
-        length += int(spans[token, 1] - spans[token, 0]) + 1
-    words, filled = np.empty(length, np.uint8), 0
-    for token in positions:
-        for at in range(spans[token, 0], spans[token, 1]):
-            words[filled] = utf8[at]
-            filled += utf8[at] > _SPACE  # a token may reach across a line's end
-        words[filled] = _SPACE
-        filled += 1
-    return words[:filled]
