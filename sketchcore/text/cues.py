@@ -4,7 +4,7 @@ import numpy as np
 
 from sketchcore.arrays import Bytes
 from sketchcore.compiled import inlined, kernel
-from sketchcore.intrinsics import bytes_below, lowest_bit, popcount
+from sketchcore.intrinsics import bytes_below, popcount
 from sketchcore.text.folding import JOINER
 from sketchcore.text.words import BLOCK
 
@@ -66,14 +66,3 @@ def find_cues(utf8: Bytes) -> tuple[Bytes, int]:
     for block in range(0, len(utf8), BLOCK):
         count += popcount(~bytes_below(cues, np.uint64(block), SIGN))
     return cues, count
-
-
-@inlined
-def next_cue(cues: Bytes, start: int, end: int, least: int) -> int:
-    """The first byte from `start` on whose cue is at least `least`, or `end`."""
-    while start < end:
-        step = lowest_bit(~bytes_below(cues, np.uint64(start), least))
-        start += step
-        if step < BLOCK:
-            break
-    return min(start, end)

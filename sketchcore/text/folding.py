@@ -9,8 +9,8 @@ import numpy as np
 
 from sketchcore.arrays import Bytes, Ints
 from sketchcore.compiled import inlined, kernel
-from sketchcore.intrinsics import bytes_below, lowest_bit
 from sketchcore.text.characters import INVISIBLE, MARK, SEPARATOR, UNSPACED, character_roles, code_point_at, composed
+from sketchcore.text.words import next_at_least
 
 _LOWER, _UPPER, ACCENTED = 1, 2, 4
 _TABLE_POINTS = 0x20000  # no later character has case or is a digit
@@ -119,7 +119,7 @@ def _fold(
             if role == UNSPACED or (case & _LOWER and traits[utf8[at]] & _UPPER):
                 folded[filled] = _SPACE if role == UNSPACED else _UNDERSCORE
                 filled += one
-            after = _ascii_end(utf8, at, end)
+            after = np.uint64(next_at_least(utf8, np.int64(at), bounds[-1], 0x80))  # type: ignore[arg-type]
             while text < len(bounds) and bounds[text] <= after:  # each follows a line break
                 new_bounds[text] = bounds[text] + np.int64(filled) - np.int64(at)
                 text += 1
@@ -147,16 +147,6 @@ def _fold(
         else:
             filled = _copy(utf8, start, at, folded, filled)
     return folded[: _copy(utf8, end, np.uint64(len(utf8)), folded, filled)], new_bounds
-
-
-@inlined
-def _ascii_end(utf8: Bytes, at: np.uint64, end: np.uint64) -> np.uint64:
-    while at < end:
-        length = lowest_bit(~bytes_below(utf8, at, 0x80))
-        at += np.uint64(length)
-        if length < 64:
-            break
-    return min(at, end)
 
 
 @inlined

@@ -89,8 +89,7 @@ def _shown(text: str, addresses: bool) -> str:
 
 
 def _unescaped(text: str) -> str:
-    is_escaped = "&" in text and _holds(text, "&", _ENTITY)
-    return _ENTITY.sub(lambda entity: _character(entity[0]), text) if is_escaped else text
+    return _ENTITY.sub(lambda entity: _character(entity[0]), text) if _holds(text, "&", _ENTITY) else text
 
 
 def _holds(text: str, sign: str, pattern: re.Pattern[str]) -> bool:

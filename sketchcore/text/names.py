@@ -12,10 +12,10 @@ from sketchcore.arrays import Bytes, Hashes, Ints
 from sketchcore.compiled import inlined, kernel
 from sketchcore.intrinsics import bytes_below, lowest_bit
 from sketchcore.text.characters import code_point_at
-from sketchcore.text.cues import ACCENT, EDGE, SIGN, find_cues, is_digit, is_letter, is_lower, is_wordlike, next_cue
+from sketchcore.text.cues import ACCENT, EDGE, SIGN, find_cues, is_digit, is_letter, is_lower, is_wordlike
 from sketchcore.text.folding import ACCENTED, JOINER
 from sketchcore.text.spellings import is_spelt, span_of
-from sketchcore.text.words import Words, hash_eight, hash_letters, word_at
+from sketchcore.text.words import Words, hash_eight, hash_letters, next_at_least, word_at
 
 # Anything longer is data, such as a digest or an encoded file, and has no parts worth finding.
 _LONGEST_NAME, _MOST_WORDS, _LEAST_BYTES_PER_PART = 96, 8, 2.5
@@ -48,14 +48,14 @@ def read_names(words: Words, shares: Bytes, traits: Bytes) -> tuple[Ints, Hashes
 @inlined
 def _add_all(out: _Output, new_offsets: Ints, words: Words, cues: Bytes, shares: Bytes, traits: Bytes) -> int:
     offsets, text, word, count = words.offsets, 0, 0, 0
-    at = next_cue(cues, 0, len(words.utf8), SIGN)
+    at = next_at_least(cues, 0, len(words.utf8), SIGN)
     while at < len(words.utf8):
         first = word_at(words, at)
         while offsets[text] <= first:
             new_offsets[text], text = offsets[text] + count - word, text + 1
         count = _add_words(out, count, words, shares, word, first)
         word, count = _add_name(out, count, words, cues, first, offsets[text], shares[first], traits)
-        at = next_cue(cues, span_of(words.spans, word - 1)[1], len(words.utf8), SIGN)
+        at = next_at_least(cues, span_of(words.spans, word - 1)[1], len(words.utf8), SIGN)
     for rest in range(text, len(offsets)):
         new_offsets[rest] = offsets[rest] + count - word
     return _add_words(out, count, words, shares, word, len(shares))
@@ -99,7 +99,7 @@ def _add_name(
             count, own = _add(out, count, words, a, b + signs, share, traits), share >> 1
             if b - a == 1:  # C++ is no kind of C
                 break
-        if next_cue(cues, a, b, ACCENT) == b:
+        if next_at_least(cues, a, b, ACCENT) == b:
             count = _put(out, count, words.hashes[word], a, b, own, 0)
         else:
             count = _add(out, count, words, a, b, own, traits)
@@ -164,7 +164,7 @@ def _add_parts(
         if utf8[at] == _UNDERSCORE:
             at += 1
             continue
-        after = next_cue(cues, at + 1, end, EDGE)
+        after = next_at_least(cues, at + 1, end, EDGE)
         if after - at == end - start:
             break
         if after - at > 1 or is_digit(utf8[at]):

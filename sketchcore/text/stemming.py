@@ -65,9 +65,10 @@ class Stemmers:
 
     def __init__(self, setting: str, languages: Sequence[str]) -> None:
         self._by_kind = {_UNSTEMMED: [NO_LANGUAGE]}
+        scripts = {language: _scripts_of(language) for language in languages}
         for script, usual in enumerate(_SCRIPTS):
-            found = [language for language in languages if script in _scripts_of(language)]
-            self._by_kind[script] = found or [usual] if setting == AUTO else [setting]
+            found = [language for language in languages if script in scripts[language]]
+            self._by_kind[script] = (found or [usual]) if setting == AUTO else [setting]
         self._by_kind[_ASCII] = self._by_kind[0]
         self._endings = _ENGLISH_TABLE if self._by_kind[_ASCII] == ["english"] else _ANY_ENDING
 

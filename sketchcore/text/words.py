@@ -78,6 +78,17 @@ def hash_short(word: bytes) -> np.uint64:
 
 
 @inlined
+def next_at_least(array: Bytes, start: int, end: int, least: int) -> int:
+    """The place of the first byte from `start` on that is at least `least`, or `end`. A block must follow `end`."""
+    while start < end:
+        step = lowest_bit(~bytes_below(array, np.uint64(start), least))
+        start += step
+        if step < BLOCK:
+            break
+    return min(start, end)
+
+
+@inlined
 def word_at(words: Words, at: int) -> int:
     """The word that holds this byte."""
     return _words_before(words.starts, words.earlier, np.uint64(at + 1)) - 1

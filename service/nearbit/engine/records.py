@@ -37,7 +37,7 @@ class StoredDocument(Struct, omit_defaults=True, gc=False):
     @property
     def content(self) -> str:
         """Title and text as the one string that sketchcore reads."""
-        return with_title(self.title, self.text) if self.title else self.text
+        return with_title(self.title, self.text)
 
     @property
     def length(self) -> int:
