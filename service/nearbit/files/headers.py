@@ -45,7 +45,7 @@ def _find_with(delimiter: str, head: list[str], options: ReadOptions) -> Header:
     rows: list[list[str]] = []
     with suppress(csv.Error):
         rows.extend([*map(str.strip, row)] for row in open_reader(head, delimiter, quotes=options.quotes, strict=False))
-    widths = [*map(_measure_width, rows)]
+    widths = [*map(measure_width, rows)]
     wanted = {*map(folded, options.text_fields)}
     named = [
         at for at, row in enumerate(rows) if not (wanted.isdisjoint(map(folded, row)) or _is_data(rows, at, options))
@@ -62,7 +62,7 @@ def _find_with(delimiter: str, head: list[str], options: ReadOptions) -> Header:
     return Header(bool(named), widths[at], at, _NO_DELIMITER if named and len(rows[at]) == 1 else delimiter)
 
 
-def _measure_width(row: list[str]) -> int:
+def measure_width(row: list[str]) -> int:
     return max((position for position, cell in enumerate(row, 1) if cell), default=0)
 
 
@@ -73,7 +73,7 @@ def _is_data(rows: list[list[str]], at: int, options: ReadOptions) -> bool:
         return False
     if len(row) > 1 and below and median_low(map(len, below)) == 1:
         return True  # split at a character that is not this table's delimiter
-    width = max(_measure_width(row), 2)
+    width = max(measure_width(row), 2)
     if not any(len(other) >= width and all(other[1:width]) for other in above):  # pandas leaves the first title empty
         return len(row) == 1 and len(above) > _MOST_TITLES_OF_ONE_COLUMN
     is_set_apart = not any(rows[at - 1]) and any(map(any, rows[at + 1 : at + 2])) and len(above) <= len(below)

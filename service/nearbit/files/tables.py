@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from nearbit.files.headers import EXCEL_HINT, find_header, open_reader
+from nearbit.files.headers import EXCEL_HINT, find_header, measure_width, open_reader
 from nearbit.files.rows import BYTE_ORDER_MARK, FileError, Notes, Place, ReadOptions, Row, folded
 
 _HEAD_LINES = 100
@@ -116,7 +116,7 @@ class _Titles:
     def __init__(self, cells: list[str]) -> None:
         self._cells = cells
         self.names = [title or f"column {position}" for position, title in enumerate(cells, 1)]
-        self.width = max((position for position, title in enumerate(cells, 1) if title), default=0)
+        self.width = measure_width(cells)
         self._repeats = {name for name, count in Counter(self.names).items() if count > 1}
         self._spellings = {folded(title): title for title in cells if title}
         self._usual_spellings = {
